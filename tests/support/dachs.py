@@ -1,0 +1,1 @@
+"""A real DaCHS on loopback."""

@@ -1,0 +1,80 @@
+"""Find active galactic nuclei in Virtual Observatory catalogues."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from vo_agn.exceptions import IncompleteResultError, InputError, ServiceError, VOAGNError
+from vo_agn.version import __version__
+
+if TYPE_CHECKING:
+    from vo_agn.archives.cache import clear_cache
+    from vo_agn.archives.query import HECATE, NEP, SDSS, AllWISE
+    from vo_agn.config import Conf, conf
+    from vo_agn.core.classify import classify_object, classify_region, classify_targets
+    from vo_agn.core.query import VOAGN, VOAGNClass
+    from vo_agn.core.tables import classify_table
+    from vo_agn.formats import read, write
+    from vo_agn.results.summary import summarize
+    from vo_agn.sed import fit_sed
+    from vo_agn.sky.crossmatch import crossmatch
+    from vo_agn.viewers.explain import explain
+    from vo_agn.viewers.samp import LinkedView, broadcast
+
+# Imported on first use, so that `import vo_agn` does not wait for astropy.
+_HOMES = {
+    "archives.cache": ("clear_cache",),
+    "archives.query": ("AllWISE", "SDSS", "HECATE", "NEP"),
+    "config": ("Conf", "conf"),
+    "core.classify": ("classify_object", "classify_region", "classify_targets"),
+    "core.query": ("VOAGN", "VOAGNClass"),
+    "core.tables": ("classify_table",),
+    "formats": ("read", "write"),
+    "results.summary": ("summarize",),
+    "sed": ("fit_sed",),
+    "sky.crossmatch": ("crossmatch",),
+    "viewers.explain": ("explain",),
+    "viewers.samp": ("LinkedView", "broadcast"),
+}
+_SUBPACKAGES = ("demo", "survey", "tap", "training", "viewers")
+
+__all__ = [
+    "HECATE",
+    "NEP",
+    "SDSS",
+    "VOAGN",
+    "AllWISE",
+    "Conf",
+    "IncompleteResultError",
+    "InputError",
+    "LinkedView",
+    "ServiceError",
+    "VOAGNClass",
+    "VOAGNError",
+    "__version__",
+    "broadcast",
+    "classify_object",
+    "classify_region",
+    "classify_table",
+    "classify_targets",
+    "clear_cache",
+    "conf",
+    "crossmatch",
+    "explain",
+    "fit_sed",
+    "read",
+    "summarize",
+    "write",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f"vo_agn.{name}")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"vo_agn.{home}"), name)
+    raise AttributeError(f"module 'vo_agn' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBPACKAGES]

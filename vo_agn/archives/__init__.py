@@ -1,0 +1,1 @@
+"""The catalogues, and the ways to reach them."""

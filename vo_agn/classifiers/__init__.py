@@ -1,0 +1,1 @@
+"""The models, the colour cuts, the gates and the verdict."""

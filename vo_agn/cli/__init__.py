@@ -1,0 +1,1 @@
+"""The vo-agn command, a module per subcommand."""

@@ -1,0 +1,89 @@
+"""The photometric bands, each kind of measurement apart, and their columns."""
+
+from dataclasses import dataclass, replace
+
+from vo_agn.columns.spec import ColumnSpec, Kind
+
+
+@dataclass(frozen=True)
+class Band:
+    """One filter, measured one way."""
+
+    key: str
+    label: str
+    wavelength_um: float
+    ucd: str
+    extinction_per_ebv: float
+    ab_minus_native: float = 0.0
+    method: str = "total"
+
+    @property
+    def system(self) -> str:
+        """The system that vo_agn keeps this band in: Vega for WISE, else AB."""
+        return "Vega" if self.ab_minus_native else "AB"
+
+    @property
+    def column_names(self) -> tuple[str, str, str]:
+        """The names of the magnitude, its error and its upper-limit flag."""
+        return f"{self.key}_mag", f"{self.key}_mag_err", f"{self.key}_mag_limit"
+
+
+def _measured_as(bands: tuple[Band, ...], suffix: str, method: str) -> tuple[Band, ...]:
+    return tuple(replace(band, key=f"{band.key}_{suffix}", method=method) for band in bands)
+
+
+# AB offsets: WISE All-Sky Explanatory Supplement IV.4.h. Extinction per unit of SFD E(B-V):
+# Schlafly & Finkbeiner 2011 for SDSS, and the nearest filter's value for the other bands.
+WISE = (
+    Band("w1", "WISE W1", 3.35, "em.IR.3-4um", 0.184, 2.699, "profile-fit"),
+    Band("w2", "WISE W2", 4.60, "em.IR.4-8um", 0.113, 3.339, "profile-fit"),
+    Band("w3", "WISE W3", 11.56, "em.IR.8-15um", 0.024, 5.174, "profile-fit"),
+    Band("w4", "WISE W4", 22.09, "em.IR.15-30um", 0.009, 6.620, "profile-fit"),
+)
+WISE_APERTURE = _measured_as(WISE[:3], "ap", "elliptical or else 8.25 arcsec aperture")
+WISE_FORCED = _measured_as(WISE[:3], "forced", "forced")
+SDSS = (
+    Band("u", "SDSS u", 0.355, "em.opt.U", 4.239),
+    Band("g", "SDSS g", 0.469, "em.opt.B", 3.303),
+    Band("r", "SDSS r", 0.617, "em.opt.R", 2.285),
+    Band("i", "SDSS i", 0.748, "em.opt.I", 1.698),
+    Band("z", "SDSS z", 0.893, "em.opt.I", 1.263),
+)
+SDSS_FIBRE = _measured_as(SDSS[1:3], "fibre", "3 arcsec fibre")
+HSC = (
+    Band("hsc_g", "HSC g", 0.475, "em.opt.B", 3.24),
+    Band("hsc_r", "HSC r", 0.617, "em.opt.R", 2.28),
+    Band("hsc_i", "HSC i", 0.771, "em.opt.I", 1.63),
+    Band("hsc_z", "HSC z", 0.890, "em.opt.I", 1.26),
+    Band("hsc_y", "HSC Y", 0.976, "em.opt.I", 1.08),
+)
+AKARI = (
+    Band("n2", "AKARI N2", 2.4, "em.IR.K", 0.28),
+    Band("n3", "AKARI N3", 3.2, "em.IR.3-4um", 0.184),
+    Band("n4", "AKARI N4", 4.1, "em.IR.4-8um", 0.113),
+    Band("s7", "AKARI S7", 7.0, "em.IR.4-8um", 0.024),
+    Band("s9w", "AKARI S9W", 9.0, "em.IR.8-15um", 0.024),
+    Band("s11", "AKARI S11", 11.0, "em.IR.8-15um", 0.024),
+    Band("l15", "AKARI L15", 15.0, "em.IR.15-30um", 0.009),
+    Band("l18w", "AKARI L18W", 18.0, "em.IR.15-30um", 0.009),
+    Band("l24", "AKARI L24", 24.0, "em.IR.15-30um", 0.009),
+)
+BANDS = {
+    band.key: band
+    for band in (*WISE, *WISE_APERTURE, *WISE_FORCED, *SDSS, *SDSS_FIBRE, *HSC, *AKARI)
+}
+
+
+def _columns_of(band: Band) -> tuple[ColumnSpec, ...]:
+    magnitude, error, limit = band.column_names
+    what = f"{band.label} {band.method} magnitude ({band.system})"
+    return (
+        ColumnSpec(magnitude, Kind.FLOAT, f"phot.mag;{band.ucd}", what, "mag"),
+        ColumnSpec(
+            error, Kind.FLOAT, f"stat.error;phot.mag;{band.ucd}", f"Error of {magnitude}", "mag"
+        ),
+        ColumnSpec(limit, Kind.FLAG, "meta.code.error", f"{magnitude} is an upper limit on flux"),
+    )
+
+
+PHOTOMETRY_COLUMNS = tuple(column for band in BANDS.values() for column in _columns_of(band))

@@ -1,0 +1,73 @@
+"""Columns of the verdict, the five-class model and the colour cuts."""
+
+from vo_agn.columns.spec import Category, ColumnSpec, Kind, category, probability
+from vo_agn.columns.status import Status
+
+
+class Activity(Category):
+    """The five classes of Daoutis et al. 2023, in the paper's order."""
+
+    SF = 0
+    AGN = 1
+    LINER = 2
+    COMPOSITE = 3
+    PASSIVE = 4
+
+
+class Method(Category):
+    """The classifier or cut that gave the verdict."""
+
+    ASSEF2018_R90 = 0
+    NEP = 1
+    ACTIVITY = 2
+    MATEOS2012 = 3
+    LEE2007 = 4
+
+
+class RedshiftKind(Category):
+    """Where the redshift that the gates used came from."""
+
+    SPECTROSCOPIC = 0
+    HECATE = 1
+    PHOTOMETRIC = 2
+    ASSUMED = 3
+
+
+CUT_NAMES = (
+    "stern2012",
+    "jarrett2011",
+    "mateos2012",
+    "assef2013_r90",
+    "assef2018_r90",
+    "assef2018_c75",
+    "hviding2022",
+    "lee2007",
+)
+
+VERDICT_COLUMNS = (
+    ColumnSpec("is_agn", Kind.FLAG, "src.class", "Seyfert or quasar; null where we cannot tell"),
+    probability("p_is_agn", "Probability that the source is a Seyfert or a quasar"),
+    category("is_agn_method", Method, "meta.code", "Classifier or cut that gave is_agn"),
+    category("is_agn_status", Status, "meta.code.status", "ok, or why is_agn is null"),
+)
+
+ACTIVITY_COLUMNS = (
+    category("activity", Activity, "src.class", "Most probable of the five activity classes"),
+    *(
+        probability(f"p_{label}", f"Probability of the class {label}, classes weighted equally")
+        for label in Activity.labels()
+    ),
+    ColumnSpec("activity_set", Kind.TEXT, "src.class", "Classes that hold the truth 9 times in 10"),
+    category("activity_status", Status, "meta.code.status", "ok, or why activity is null"),
+    ColumnSpec("w1_w2", Kind.FLOAT, "phot.color", "W1-W2 (Vega) given to the model", "mag"),
+    ColumnSpec("w2_w3", Kind.FLOAT, "phot.color", "W2-W3 (Vega) given to the model", "mag"),
+    ColumnSpec("g_r", Kind.FLOAT, "phot.color", "g-r (AB) given to the model", "mag"),
+    ColumnSpec("photometry", Kind.TEXT, "meta.code", "Kinds of WISE and SDSS photometry used"),
+    ColumnSpec("redshift", Kind.DOUBLE, "src.redshift", "Best redshift known"),
+    category("redshift_kind", RedshiftKind, "meta.code", "Origin of redshift"),
+)
+
+CUT_COLUMNS = tuple(
+    ColumnSpec(name, Kind.FLAG, "meta.code.class", f"Passes the {name} colour cut")
+    for name in CUT_NAMES
+)

@@ -1,0 +1,79 @@
+"""Settings. Each is read when it is used: from ``conf``, else the environment, else a default."""
+
+import math
+import os
+from pathlib import Path
+
+from astropy.config import ConfigItem, ConfigNamespace, get_cache_dir
+
+from vo_agn.exceptions import InputError
+
+DEFAULT_TIMEOUT_S = 300.0
+DEFAULT_CACHE_SIZE_MB = 2000.0
+
+_SOURCE = "an archive's name, URL#table, the path of a file or HATS folder, or off"
+
+
+def _setting(description: str) -> ConfigItem:
+    # None means "not set here", which lets the environment speak.
+    return ConfigItem(None, description, cfgtype="pass(default=None)", module="vo_agn")
+
+
+class Conf(ConfigNamespace):
+    """Settings of vo_agn. One left at None follows the variable ``VO_AGN_<NAME>``."""
+
+    allwise = _setting(f"Source of AllWISE: {_SOURCE}. Default: irsa.")
+    sdss = _setting(f"Source of SDSS: {_SOURCE}. Default: skyserver.")
+    hecate = _setting(f"Source of HECATE: {_SOURCE}. Default: vizier.")
+    nep = _setting(f"Source of AKARI NEP-Wide: {_SOURCE}. Default: vizier.")
+    timeout = _setting("Seconds for which a service may stay silent. Default: 300.")
+    cache = _setting("Folder of the cache. Default: vo_agn in astropy's cache folder.")
+    cache_size = _setting("Megabytes of archive answers to keep. Default: 2000.")
+    offline = _setting("Replay cached answers, however old, and ask no service.")
+    plugins = _setting("TOML files or folders that add catalogues, separated as in PATH.")
+    sesame = _setting("URL of the Sesame name resolver.")
+    moc_server = _setting("URL of the MOC server that holds footprints, or off.")
+
+
+conf = Conf()
+
+
+def setting(name: str, default: str = "") -> str:
+    """Return a setting as text. Catalogue plugins have a variable but no ``conf`` item."""
+    value = getattr(conf, name) if name in conf else None
+    if value is None or value == "":
+        value = os.environ.get(f"VO_AGN_{name.upper()}", "")
+    return str(value).strip() or default
+
+
+def _positive_number(name: str, default: float) -> float:
+    text = setting(name, str(default))
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise InputError(
+            f"conf.{name} (VO_AGN_{name.upper()}) must be a positive number, not {text!r}."
+        )
+    return value
+
+
+def timeout_s() -> float:
+    """Return the seconds for which a service may stay silent."""
+    return _positive_number("timeout", DEFAULT_TIMEOUT_S)
+
+
+def cache_size_bytes() -> float:
+    """Return the size cap of the cache of archive answers."""
+    return _positive_number("cache_size", DEFAULT_CACHE_SIZE_MB) * 1e6
+
+
+def is_offline() -> bool:
+    """Say whether services must be left alone."""
+    return setting("offline", "no").lower() not in ("0", "false", "no", "off")
+
+
+def cache_folder() -> Path:
+    """Return the folder for cached answers and downloads. It may not exist yet."""
+    return Path(setting("cache") or Path(get_cache_dir()) / "vo_agn").expanduser()

@@ -1,0 +1,1 @@
+"""A simulated sky, for trying vo_agn without a network."""

@@ -1,0 +1,1 @@
+"""Recognising columns, and telling measurements from limits and sentinels."""

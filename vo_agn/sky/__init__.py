@@ -1,0 +1,1 @@
+"""Positions, cones, tiles and the cross-match."""

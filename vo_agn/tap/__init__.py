@@ -1,0 +1,1 @@
+"""The pyvo plugin, the TAP service and DaCHS publishing."""

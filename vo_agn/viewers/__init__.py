@@ -1,0 +1,1 @@
+"""SAMP, plots and the HTML report."""
