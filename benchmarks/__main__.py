@@ -1,0 +1,48 @@
+"""``python -m benchmarks [AREA...] [--scale small|large]`` prints a Markdown table."""
+
+import argparse
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks.harness import Case, measure
+
+AREAS = sorted(
+    path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py")
+)
+HEADINGS = ("Work", "Interface", "s", "MB", "Peer", "Peer s", "Peer MB", "Ratio", "Goal")
+
+
+def print_row(*cells: object) -> None:
+    """Print one row of the table."""
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def report(case: Case) -> None:
+    """Time one case, and print a row for each peer."""
+    ours = measure(case.ours, case.repeats)
+    left = (case.work, case.interface, f"{ours.seconds:.3g}", f"{ours.megabytes:.0f}")
+    if not case.peers:
+        print_row(*left, *[""] * 5)
+    for name, work in case.peers.items():
+        peer = measure(work, case.repeats)
+        goal = f"{case.goals[name]:g}x" if name in case.goals else ""
+        ratio = f"{peer.seconds / ours.seconds:.1f}x"
+        print_row(*left, name, f"{peer.seconds:.3g}", f"{peer.megabytes:.0f}", ratio, goal)
+
+
+def main() -> None:
+    """Run the areas asked for."""
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("areas", nargs="*", metavar="AREA", help=f"any of {', '.join(AREAS)}")
+    parser.add_argument("--scale", choices=["small", "large"], help="default: both")
+    args = parser.parse_args()
+    print_row(*HEADINGS)
+    print_row(*["---"] * len(HEADINGS))
+    for area in args.areas or AREAS:
+        for scale in [args.scale] if args.scale else ["small", "large"]:
+            for case in import_module(f"benchmarks.bench_{area}").cases(scale):
+                report(case)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,113 @@
+"""Angles as people type them, and distances on the sphere."""
+
+import math
+import re
+import warnings
+from typing import Any
+
+import numpy as np
+from astropy import units as u
+
+from vo_agn.exceptions import InputError
+
+ARCSEC_PER_DEG = 3600.0
+
+_NUMBER = r"\d+(?:\.\d*)?"
+_SEXAGESIMAL = re.compile(
+    rf"""([+-]?)\s*(\d+)\s*([hd°:\s])\s*({_NUMBER})\s*
+    (?:[m'′:\s]\s*(?:({_NUMBER})\s*(?:s|"|″|'')?)?)?""",
+    re.VERBOSE,
+)
+
+
+def _sexagesimal_deg(match: re.Match[str], hours_by_default: bool) -> float:
+    sign, whole, mark, minutes, seconds = match.groups()
+    if float(minutes) >= 60 or float(seconds or 0) > 60:
+        raise ValueError("minutes and seconds must be below 60")
+    value = int(whole) + float(minutes) / 60 + float(seconds or 0) / 3600
+    if mark == "h" or (hours_by_default and mark not in "d°"):
+        if value > 24:
+            raise ValueError("it is read as hours, which end at 24")
+        value *= 15
+    return -value if sign == "-" else value
+
+
+def _text_deg(text: str, hours_by_default: bool) -> float:
+    # Papers and PDFs print a true minus sign or a dash.
+    text = text.strip().replace("−", "-").replace("–", "-")
+    if match := _SEXAGESIMAL.fullmatch(text):
+        return _sexagesimal_deg(match, hours_by_default)
+    try:
+        return float(text)
+    except ValueError:
+        from astropy.coordinates import Angle
+    try:
+        with warnings.catch_warnings(action="error"):
+            return float(Angle(text).deg)
+    except (ValueError, TypeError, Warning) as error:
+        raise ValueError("write it as 12.5, '5 arcmin' or '12:30:00'") from error
+
+
+def parse_angle(value: Any, what: str, *, hours_by_default: bool = False) -> float:
+    """Return one finite angle in degrees. A bare number is degrees."""
+    try:
+        if isinstance(value, str):
+            degrees = _text_deg(value, hours_by_default)
+        elif isinstance(value, bool) or np.ndim(value) != 0 or np.ma.is_masked(value):
+            raise ValueError("it must be one number, quantity or string")
+        else:
+            degrees = float(value.to_value(u.deg) if isinstance(value, u.Quantity) else value)
+    except u.UnitsError as error:
+        raise InputError(f"The {what} {value} is not an angle.") from error
+    except (ValueError, TypeError, OverflowError) as error:
+        raise InputError(f"Cannot read the {what} {value!r}: {error}.") from error
+    if not math.isfinite(degrees):
+        raise InputError(f"The {what} must be a finite number, not {value!r}.")
+    return degrees
+
+
+def parse_ra(value: Any) -> float:
+    """Return a right ascension in degrees. Sexagesimal text is hours, unless marked otherwise."""
+    degrees = parse_angle(value, "right ascension", hours_by_default=True)
+    if not 0 <= degrees <= 360:
+        raise InputError(f"The right ascension (RA) must be 0 to 360 degrees, not {value}.")
+    return degrees % 360
+
+
+def parse_dec(value: Any) -> float:
+    """Return a declination in degrees."""
+    degrees = parse_angle(value, "declination")
+    if abs(degrees) > 90:
+        raise InputError(f"The declination must be -90 to +90 degrees, not {value}.")
+    return degrees
+
+
+def parse_radius(value: Any) -> float:
+    """Return a positive radius in degrees."""
+    degrees = parse_angle(value, "radius")
+    if degrees <= 0:
+        raise InputError(f"The radius must be positive, not {value}.")
+    return degrees
+
+
+def unit_vectors(ra_deg: Any, dec_deg: Any) -> np.ndarray:
+    """Return positions as unit vectors, on the last axis."""
+    ra, dec = np.radians(ra_deg), np.radians(dec_deg)
+    cos_dec = np.cos(dec)
+    return np.stack([cos_dec * np.cos(ra), cos_dec * np.sin(ra), np.sin(dec)], axis=-1)
+
+
+def chord(angle_deg: Any) -> Any:
+    """Return the distance between two unit vectors that lie `angle_deg` apart."""
+    return 2 * np.sin(np.radians(np.minimum(angle_deg, 180.0)) / 2)
+
+
+def chord_to_deg(length: Any) -> Any:
+    """Invert `chord`."""
+    return np.degrees(2 * np.arcsin(np.minimum(length / 2, 1.0)))
+
+
+def separation_deg(ra1_deg: Any, dec1_deg: Any, ra2_deg: Any, dec2_deg: Any) -> np.ndarray:
+    """Return great-circle distances; NaN where a position is."""
+    difference = unit_vectors(ra1_deg, dec1_deg) - unit_vectors(ra2_deg, dec2_deg)
+    return chord_to_deg(np.linalg.norm(difference, axis=-1))
