@@ -1,0 +1,62 @@
+"""Put a user's own columns beside ours, losing none."""
+
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+# Half a unit in the last place of a float32, with room to spare.
+_SINGLE_PRECISION = 2e-7
+
+
+def _same_content(theirs: Any, ours: Any) -> bool:
+    if not isinstance(theirs, np.ndarray) or theirs.shape != ours.shape:
+        return False
+    if getattr(theirs, "unit", None) not in (None, ours.unit):
+        return False
+    left, right = np.asarray(theirs), np.asarray(ours)
+    missing = np.ma.getmaskarray(theirs)
+    if left.dtype.kind == "f":
+        missing = missing | np.isnan(left)
+    if not np.array_equal(missing, np.ma.getmaskarray(ours)):
+        return False
+    if missing.all():
+        return True
+    if missing.any():
+        left, right = left[~missing], right[~missing]
+    kinds = left.dtype.kind + right.dtype.kind
+    if kinds in ("ff", "if", "uf"):
+        return bool(np.array_equal(left, right)) or (
+            right.dtype.itemsize == 4 and bool(np.allclose(left, right, _SINGLE_PRECISION, 0))
+        )
+    if kinds in ("SU", "iU", "uU"):
+        left = np.char.decode(left) if kinds == "SU" else left.astype(str)
+    elif kinds[0] != kinds[1]:
+        return False
+    return bool(np.array_equal(left, right))
+
+
+def with_input_columns(given: Table, added: Table, *, input_first: bool = True) -> Table:
+    """Join two tables row by row.
+
+    A column of `given` that has the name of one in `added` is dropped if it says the same, and
+    else kept as ``NAME_input``. The metadata of `added` overrides that of `given`.
+    """
+    taken = {*given.colnames, *added.colnames}
+    kept = {}
+    for name in given.colnames:
+        if name not in added.colnames:
+            kept[name] = given[name]
+        elif _same_content(given[name], added[name]):
+            kept[name] = added[name]
+        else:
+            new_name = f"{name}_input"
+            while new_name in taken:
+                new_name += "_input"
+            taken.add(new_name)
+            kept[new_name] = given[name]
+    ours = dict(added.columns)
+    columns = {**kept, **ours} if input_first else {**ours, **kept}
+    # Copied, so that editing the result cannot change the caller's table.
+    values = [column if name in ours else column.copy() for name, column in columns.items()]
+    return Table(values, names=list(columns), meta={**given.meta, **added.meta}, copy=False)
