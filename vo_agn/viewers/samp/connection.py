@@ -1,0 +1,189 @@
+"""vo_agn's registration with a hub: who else is there, and messages to and from them."""
+
+import itertools
+import math
+import time
+import unicodedata
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pyvo import samp
+
+from vo_agn.exceptions import InputError, ServiceError
+from vo_agn.version import __version__
+from vo_agn.viewers.samp.hub import HUB_ERRORS, LOOPBACK, Hub, hub_by, without_internet
+
+LOAD = "table.load.votable"
+HIGHLIGHT = "table.highlight.row"
+SELECT = "table.select.rowList"
+POINT = "coord.pointAt.sky"
+_VERSION_KEY = "vo_agn.version"
+
+
+def samp_text(text: str) -> str:
+    """Return text in the ASCII that SAMP allows, with accents dropped from their letters."""
+    letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return "".join(c if " " <= c <= "~" or c == "\n" else "?" for c in letters)
+
+
+def _printable(text: Any) -> str:
+    # What a peer says ends up on a terminal.
+    return " ".join("".join(c if c.isprintable() else " " for c in str(text)).split())[:500]
+
+
+@dataclass(frozen=True)
+class Peer:
+    """Another client. `label` is its name, numbered if an earlier client has the same."""
+
+    id: str
+    name: str
+    label: str
+    subscriptions: frozenset[str]
+    is_vo_agn: bool
+
+    def takes(self, mtype: str) -> bool:
+        """Say whether the client subscribes to a message type, perhaps through a wildcard."""
+        return not self.subscriptions.isdisjoint(samp.SAMPHubServer.get_mtype_subtypes(mtype))
+
+
+class Reply(NamedTuple):
+    """A client's answer to a call."""
+
+    ok: bool
+    error: str = ""
+
+
+class Message(NamedTuple):
+    """A message from a client. `call_id` is None if it wants no reply."""
+
+    sender: str
+    call_id: str | None
+    mtype: str
+    params: dict[str, Any]
+
+
+class Connection:
+    """A registered client. Every method may be called from any thread."""
+
+    def __init__(self, hub: Hub, name: str, description: str) -> None:
+        self._hub = hub
+        self._tags = itertools.count()
+        with without_internet():
+            self._client = samp.SAMPClient(
+                hub, name, description, {_VERSION_KEY: __version__}, addr=LOOPBACK
+            )
+        # pyvo would hand our environment variables to any client that asks.
+        self._client.unbind_receive_call("client.env.get", declare=False)
+        self._client.start()
+        try:
+            self._client.register()
+        except HUB_ERRORS as error:
+            self.close()
+            raise ServiceError(f"The SAMP hub refused to register vo_agn: {error}") from error
+        self._key = self._client.get_private_key()
+
+    def close(self) -> None:
+        """Leave the hub, if it is still there."""
+        if self._client.get_private_key() is not None:
+            with suppress(*HUB_ERRORS):
+                self._client.unregister()
+        with suppress(samp.SAMPClientError):
+            self._client.stop(timeout=2)
+
+    def peers(self) -> list[Peer]:
+        """Return the other clients, in the order in which they joined."""
+        try:
+            ids = self._hub.get_registered_clients(self._key)
+            peers: list[Peer] = []
+            for client_id in sorted(ids, key=lambda text: (len(text), text)):
+                with suppress(samp.SAMPProxyError):  # it has just left
+                    peers.append(self._peer(client_id, {peer.label for peer in peers}))
+        except HUB_ERRORS as error:
+            raise ServiceError(f"The SAMP hub has stopped answering ({error}).") from error
+        return peers
+
+    def _peer(self, client_id: str, labels_taken: set[str]) -> Peer:
+        metadata = self._hub.get_metadata(self._key, client_id)
+        subscriptions = frozenset(self._hub.get_subscriptions(self._key, client_id))
+        name = _printable(metadata.get("samp.name") or client_id)
+        labels = itertools.chain([name], (f"{name} ({n})" for n in itertools.count(2)))
+        label = next(label for label in labels if label not in labels_taken)
+        return Peer(client_id, name, label, subscriptions, _VERSION_KEY in metadata)
+
+    def call(self, peer: Peer, mtype: str, params: dict[str, Any]) -> Future[Reply]:
+        """Send a message, and return the reply that may one day come."""
+        tag = f"call-{next(self._tags)}"
+        reply: Future[Reply] = Future()
+
+        def receive(_key: str, _sender: str, _tag: str, response: dict[str, Any]) -> None:
+            with suppress(KeyError):  # a second reply to one call
+                self._client.unbind_receive_response(tag)
+                reply.set_result(_read_reply(response))
+
+        self._client.bind_receive_response(tag, receive)
+        try:
+            self._hub.call(self._key, peer.id, tag, {"samp.mtype": mtype, "samp.params": params})
+        except samp.SAMPProxyError as error:
+            cause = {"samp.errortxt": f"the hub could not reach it: {error.faultString}"}
+            receive("", "", tag, {"samp.error": cause})
+        except HUB_ERRORS:
+            pass  # it may have arrived, so the caller sees only that no reply comes
+        return reply
+
+    def on(self, mtype: str, handle: Callable[[Message], None]) -> None:
+        """Subscribe. `handle` runs in a thread of its own, and must return quickly."""
+
+        def receive(_key: str, sender: str, call_id: Any, mtype: str, params: Any, _: Any) -> None:
+            handle(Message(sender, call_id, mtype, params if isinstance(params, dict) else {}))
+
+        try:
+            self._client.bind_receive_message(mtype, receive)
+        except HUB_ERRORS as error:
+            raise ServiceError(f"The SAMP hub has stopped answering ({error}).") from error
+
+    def answer(self, message: Message, error: str | None = None) -> None:
+        """Reply to a message that wants a reply, if its sender is still there."""
+        if message.call_id is None:
+            return
+        response: dict[str, Any] = {"samp.status": samp.SAMP_STATUS_OK, "samp.result": {}}
+        if error is not None:
+            cause = {"samp.errortxt": samp_text(error)}
+            response = {"samp.status": samp.SAMP_STATUS_ERROR, "samp.error": cause}
+        with suppress(*HUB_ERRORS):
+            self._hub.reply(self._key, message.call_id, response)
+
+
+def _read_reply(response: Any) -> Reply:
+    response = response if isinstance(response, dict) else {}
+    if response.get("samp.status") in (samp.SAMP_STATUS_OK, samp.SAMP_STATUS_WARNING):
+        return Reply(True)
+    error = response.get("samp.error")
+    text = error.get("samp.errortxt") if isinstance(error, dict) else error
+    return Reply(False, _printable(text or "it gave no reason"))
+
+
+def seconds(value: Any, name: str) -> float:
+    """Check a length of time that a user gave. None is no time."""
+    try:
+        length = float(value or 0)
+    except (TypeError, ValueError):
+        length = math.nan
+    if not 0 <= length < math.inf:
+        raise InputError(f"{name} must be a number of seconds, 0 or more, not {value!r}.")
+    return length
+
+
+@contextmanager
+def connected(
+    name: str, description: str, *, wait: float = 0, start_hub: bool = False
+) -> Iterator[Connection]:
+    """Register with the hub for the length of the block."""
+    with hub_by(time.monotonic() + wait, start_hub=start_hub) as hub:
+        connection = Connection(hub, name, description)
+        try:
+            yield connection
+        finally:
+            connection.close()

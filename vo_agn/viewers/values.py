@@ -1,0 +1,50 @@
+"""Read the columns of a result, or of any table with the same names, as plain arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from vo_agn.exceptions import InputError
+from vo_agn.sky.cone import Cone
+
+
+def has_columns(table: Any, *names: str) -> bool:
+    """Say whether an astropy table, data frame or dict of arrays has all these columns."""
+    return set(names) <= set(table.keys())
+
+
+def column(table: Any, name: str) -> Any:
+    """Return one column, or name it in an error."""
+    if not has_columns(table, name):
+        raise InputError(f"The table has no column {name!r}. Is it a result of vo_agn?")
+    return table[name]
+
+
+def numbers(table: Any, name: str) -> np.ndarray:
+    """Return a column as floats, with NaN for null."""
+    values = column(table, name)
+    try:
+        return np.where(np.ma.getmaskarray(values), np.nan, np.asarray(values, dtype=float))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"The column {name!r} must hold numbers.") from error
+
+
+def is_true(table: Any, name: str) -> np.ndarray:
+    """Say where a flag is set. It is not where it is null, or if the table lacks it."""
+    if not has_columns(table, name) or np.asarray(table[name]).dtype.kind not in "biuf":
+        return np.zeros(len(table[next(iter(table.keys()))]), dtype=bool)
+    return numbers(table, name) == 1
+
+
+def measured(table: Any, band: str) -> np.ndarray:
+    """Return a band's magnitudes, with NaN in place of upper limits."""
+    return np.where(is_true(table, f"{band}_mag_limit"), np.nan, numbers(table, f"{band}_mag"))
+
+
+def region_of(table: Any) -> Cone | None:
+    """Return the cone that a result covers, if it covers one."""
+    try:
+        region = table.meta["region"]
+        return Cone(float(region["ra"]), float(region["dec"]), float(region["radius"]))
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return None
