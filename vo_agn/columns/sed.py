@@ -1,5 +1,65 @@
 """Columns that the SED check adds."""
 
-from vo_agn.columns.spec import ColumnSpec
+from vo_agn.columns.spec import Category, ColumnSpec, Kind, category, probability
 
-SED_COLUMNS: tuple[ColumnSpec, ...] = ()
+
+class SedStatus(Category):
+    """`OK`, or the reason why the SED check gave no verdict."""
+
+    OK = 0
+    STAR = 1
+    ARTEFACT = 2
+    GALACTIC = 3
+    NO_MID_INFRARED = 4
+    UPPER_LIMIT = 5
+    TOO_FEW_BANDS = 6
+    REDSHIFT_UNKNOWN = 7
+    OUTSIDE_TRAINING_RANGE = 8
+    REDSHIFT_OUT_OF_RANGE = 9
+    BAD_FIT = 10
+    UNCONSTRAINED = 11
+
+
+SED_STATUS_MEANINGS = {
+    SedStatus.OK: "a verdict was given",
+    SedStatus.STAR: "its spectrum, or its colours where it has no redshift, are a star's",
+    SedStatus.ARTEFACT: "AllWISE flags the source as spurious or contaminated",
+    SedStatus.GALACTIC: "it lies where young and dusty stars mimic AGN, and has no spectrum",
+    SedStatus.NO_MID_INFRARED: "it has no band at 7 um or longer",
+    SedStatus.UPPER_LIMIT: "it has only upper limits at 7 um and longer",
+    SedStatus.TOO_FEW_BANDS: "it is detected in too few bands, or in none at 2-5 um",
+    SedStatus.REDSHIFT_UNKNOWN: "it has no redshift, and its bands do not give one",
+    SedStatus.OUTSIDE_TRAINING_RANGE: "it has no redshift, and is unlike the photo-z training set",
+    SedStatus.REDSHIFT_OUT_OF_RANGE: "its redshift lies outside the grid of models",
+    SedStatus.BAD_FIT: "no model fits its photometry",
+    SedStatus.UNCONSTRAINED: "its photometry allows nearly any AGN share",
+}
+
+
+class SedRedshiftKind(Category):
+    """Where the redshift of the fit came from."""
+
+    SPECTROSCOPIC = 0
+    HECATE = 1
+    PHOTOMETRIC = 2
+    ESTIMATED = 3
+
+
+SED_COLUMNS = (
+    ColumnSpec("sed_agn", Kind.FLAG, "src.class", "AGN according to the SED: frac_agn > 0.2"),
+    ColumnSpec("frac_agn", Kind.FLOAT, "arith.ratio", "AGN share of the 8-1000 um luminosity"),
+    ColumnSpec("frac_agn_err", Kind.FLOAT, "stat.error", "Standard deviation of frac_agn"),
+    probability("p_type1", "Probability that the AGN, if there is one, is of type 1"),
+    ColumnSpec("sed_angle", Kind.FLOAT, "src.orbital.inclination", "Torus viewing angle", "deg"),
+    ColumnSpec("sed_angle_err", Kind.FLOAT, "stat.error", "Standard deviation of sed_angle", "deg"),
+    ColumnSpec(
+        "sed_reduced_chi2", Kind.FLOAT, "stat.fit.chi2", "Best chi-square over (sed_n_bands - 1)"
+    ),
+    ColumnSpec(
+        "sed_n_bands", Kind.COUNT, "meta.number", "Bands with a detection that the fit uses"
+    ),
+    ColumnSpec("sed_redshift", Kind.DOUBLE, "src.redshift", "Redshift given to the SED fit"),
+    ColumnSpec("sed_redshift_err", Kind.FLOAT, "stat.error;src.redshift", "Error of sed_redshift"),
+    category("sed_redshift_kind", SedRedshiftKind, "meta.code", "Origin of sed_redshift"),
+    category("sed_status", SedStatus, "meta.code.status", "ok, or why sed_agn is null"),
+)

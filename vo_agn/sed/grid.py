@@ -1,0 +1,87 @@
+"""The bundled band fluxes of stars, dust and AGN, at each redshift of a ladder."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vo_agn.classifiers.model_file import ModelFile, load_model
+from vo_agn.columns.bands import AKARI, HSC, SDSS, WISE
+
+DATA_FOLDER = Path(__file__).parent / "data"
+FIT_BANDS = tuple(band.key for band in (*SDSS, *HSC, *WISE, *AKARI))
+NODE_STEP = 0.01  # in ln(1 + z)
+N_NODES = 196
+MAX_REDSHIFT = 6.0
+_LOG_FLUX_STEP = 0.004
+_FAINTEST_FLUX = 1e-9
+
+
+def redshift_of(node: Any) -> np.ndarray:
+    """Return the redshift of a node."""
+    return np.expm1(np.multiply(node, NODE_STEP))
+
+
+def node_of(redshift: np.ndarray) -> np.ndarray:
+    """Return the nodes nearest to redshifts."""
+    return np.rint(np.log1p(redshift.clip(0, MAX_REDSHIFT)) / NODE_STEP).astype(np.intp)
+
+
+def pack_fluxes(fluxes: np.ndarray) -> np.ndarray:
+    """Store fluxes as steps of their logarithm along the first axis, which compress well."""
+    levels = np.rint(np.log(np.maximum(fluxes, _FAINTEST_FLUX)) / _LOG_FLUX_STEP)
+    return np.diff(levels, axis=0, prepend=0).astype(np.int16)
+
+
+def _levels(packed: np.ndarray) -> np.ndarray:
+    return np.cumsum(packed, axis=0, dtype=np.int16)
+
+
+def _fluxes(levels: np.ndarray) -> np.ndarray:
+    return np.exp(levels * np.float32(_LOG_FLUX_STEP))
+
+
+class Models(NamedTuple):
+    """Fluxes by band and model at one redshift, per unit of 8-1000 um luminosity."""
+
+    hosts: np.ndarray
+    agn: np.ndarray
+    is_type1: np.ndarray
+
+
+class Grid:
+    """Hosts (stars, and the dust that they heat) and AGN. A model is a host, an AGN and a share."""
+
+    def __init__(self, file: ModelFile) -> None:
+        self.file = file
+        self._levels = {name: _levels(file.arrays[name]) for name in ("stars", "dust", "agn")}
+
+    def models(self, node: int) -> Models:
+        """Return the AGN, and the hosts that are younger than the universe, at a node."""
+        arrays = self.file.arrays
+        hosts = slice(arrays["hosts_young_enough"][node])
+        stars, dust, agn = (_fluxes(levels[node]) for levels in self._levels.values())
+        light = stars.take(arrays["host_stars"][hosts], 1) + dust.take(
+            arrays["host_dust"][hosts], 1
+        )
+        return Models(light / arrays["host_infrared"][hosts], agn, arrays["agn_angle_deg"] < 50)
+
+    def outlines(self, host: int, agn: int) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Return rest wavelengths (um) and a model's coarse spectra, in the units of `models`."""
+        arrays = self.file.arrays
+
+        def outline(name: str, index: int) -> np.ndarray:
+            return _fluxes(_levels(arrays[f"{name}_outline"][:, index]))
+
+        spectra = {
+            name: outline(name, arrays[f"host_{name}"][host]) / arrays["host_infrared"][host]
+            for name in ("stars", "dust")
+        }
+        return arrays["outline_wavelength_um"], {**spectra, "agn": outline("agn", agn)}
+
+
+@cache
+def bundled_grid() -> Grid:
+    """Return the grid that ships with the package."""
+    return Grid(load_model(DATA_FOLDER / "grid.npz"))

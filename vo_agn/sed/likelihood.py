@@ -1,0 +1,156 @@
+"""Weigh every model against one source at one redshift.
+
+A model's flux is linear in the luminosities of its host and its AGN. So the best chi-square of
+every pair of host and AGN follows from a few inner products, and only a sample of the pairs,
+drawn by that chi-square, need be followed along the AGN share.
+
+Sources are fitted one by one, since BLAS rounds a row differently in batches of different shapes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vo_agn.sed.fluxes import WAVELENGTHS_UM, Fluxes
+from vo_agn.sed.grid import Models
+
+# Added in quadrature to each flux's error, for what the templates cannot follow.
+ERROR_FLOOR = np.where(WAVELENGTHS_UM < 5, 0.10, 0.10)
+# Optical and infrared surveys catch different shares of a galaxy's light. This error is common
+# to all of a source's optical bands.
+APERTURE_ERROR = 0.15
+IS_OPTICAL = WAVELENGTHS_UM < 1
+
+# A limit L is taken as 3 sigma. Then -2 ln Phi((L - model) / sigma) is close to a chi-square that
+# starts at half the limit, with this width.
+LIMIT_ONSET, LIMIT_WIDTH = 0.5, 0.42
+# While pairs are drawn, a limit stands in as zero flux with this error.
+LIMIT_STAND_IN_ERROR = 0.7
+
+PRIOR_NO_AGN = 0.5
+_SHARE_EDGES = np.array(
+    [0, 0, 0.005, 0.01, 0.02, 0.035, *np.linspace(0.05, 0.95, 25), 0.98, 0.995, 1]
+)
+SHARES = (_SHARE_EDGES[1:] + _SHARE_EDGES[:-1]) / 2
+SHARE_WIDTHS = np.diff(_SHARE_EDGES)
+SHARE_PRIOR = np.where(SHARES == 0, PRIOR_NO_AGN, (1 - PRIOR_NO_AGN) * SHARE_WIDTHS)
+
+N_DRAWS = 256
+NEGLIGIBLE_CHI2 = 24.0
+_DRAW_POSITIONS = (np.arange(N_DRAWS) + 0.5) / N_DRAWS
+_LINEAR = np.array([1 - SHARES, SHARES], np.float32).T
+_QUADRATIC = np.array([(1 - SHARES) ** 2, 2 * SHARES * (1 - SHARES), SHARES**2], np.float32).T
+
+
+class BestModel(NamedTuple):
+    """The model of least chi-square. `scale` turns the grid's units into mJy."""
+
+    chi2: float
+    host: int
+    agn: int
+    share: float
+    scale: float
+
+
+class Posterior(NamedTuple):
+    """Prior times likelihood, in units of exp(-best.chi2 / 2), by type (1, 2) and AGN share."""
+
+    weights: np.ndarray
+    best: BestModel
+
+
+class _Products(NamedTuple):
+    """Inner products of the data (d), hosts (h) and AGN (a), weighted by the inverse covariance."""
+
+    dd: float
+    dh: np.ndarray
+    da: np.ndarray
+    hh: np.ndarray
+    ah: np.ndarray
+    aa: np.ndarray
+
+
+def _inner_products(
+    source: Fluxes, hosts: np.ndarray, agn: np.ndarray, bands: np.ndarray
+) -> _Products:
+    is_detected = ~source.is_limit
+    relative = np.hypot(source.relative_error, ERROR_FLOOR[bands])
+    relative[source.is_limit] = LIMIT_STAND_IN_ERROR
+    data = is_detected / relative
+    # Shrinking the direction of the common optical error makes the errors independent.
+    common = data * IS_OPTICAL[bands] * APERTURE_ERROR
+    norm = np.sqrt(1 + common @ common)
+    shrink = np.identity(len(bands)) - np.outer(common, common / (norm * (norm + 1)))
+    whiten = (shrink / (relative * source.mjy)).astype(np.float32)
+    data, hosts, agn = (shrink @ data).astype(np.float32), whiten @ hosts, whiten @ agn
+    return _Products(
+        float(data @ data),
+        data @ hosts,
+        data @ agn,
+        np.einsum("bh,bh->h", hosts, hosts),
+        agn.T @ hosts,
+        np.einsum("ba,ba->a", agn, agn),
+    )
+
+
+def _gain_of_pairs(p: _Products) -> np.ndarray:
+    """Return `dd` less the least chi-square of each pair, with no negative luminosity."""
+    host_alone = p.dh / p.hh
+    left_over = p.da[:, None] - p.ah * host_alone
+    agn_scale = p.ah * p.ah
+    agn_scale /= p.hh
+    np.subtract(p.aa[:, None] * np.float32(1 + 1e-5), agn_scale, out=agn_scale)
+    np.divide(left_over, agn_scale, out=agn_scale)
+    agn_scale.clip(0, out=agn_scale)
+    gain = left_over * agn_scale
+    gain += p.dh * host_alone
+    agn_scale *= p.ah
+    np.copyto(gain, (p.da**2 / p.aa)[:, None], where=agn_scale > p.dh)
+    return gain
+
+
+def _draw_pairs(gain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sample pairs by their best likelihood. Return them, and how many pairs each stands for."""
+    top = gain.max()
+    pairs = np.flatnonzero(gain.ravel() > top - NEGLIGIBLE_CHI2)
+    if len(pairs) <= N_DRAWS:
+        return pairs, np.ones(len(pairs), np.float32)
+    chance = np.exp((gain.take(pairs) - top) / 3)
+    running = np.cumsum(chance, dtype=float)
+    drawn = np.searchsorted(running, _DRAW_POSITIONS * running[-1])
+    return pairs[drawn], np.float32(running[-1] / N_DRAWS) / chance[drawn]
+
+
+def _limit_correction(over_limit: np.ndarray) -> np.ndarray:
+    """Return what swaps a limit's stand-in for its one-sided chi-square."""
+    excess = (over_limit - LIMIT_ONSET).clip(0) / LIMIT_WIDTH
+    return excess**2 - (over_limit / LIMIT_STAND_IN_ERROR) ** 2
+
+
+def posterior(fluxes: Fluxes, models: Models) -> Posterior:
+    """Weigh `models` against the fluxes of one source."""
+    bands = np.flatnonzero(~np.isnan(fluxes.mjy))
+    source = fluxes.select(bands)
+    unit_mjy = source.mjy[~source.is_limit].max()
+    source = source._replace(mjy=source.mjy / unit_mjy)
+    hosts, agn = models.hosts[bands], models.agn[bands]
+    p = _inner_products(source, hosts, agn, bands)
+    pairs, stands_for = _draw_pairs(_gain_of_pairs(p))
+    a, h = np.divmod(pairs, hosts.shape[1])
+
+    overlap = _LINEAR @ np.array([p.dh[h], p.da[a]])
+    scale = overlap / (_QUADRATIC @ np.array([p.hh[h], p.ah.take(pairs), p.aa[a]]))
+    chi2 = p.dd - scale * overlap
+    for band in np.flatnonzero(source.is_limit):
+        mixed = _LINEAR @ np.array([hosts[band, h], agn[band, a]])
+        chi2 += _limit_correction(scale * mixed / np.float32(source.mjy[band]))
+
+    share, pair = divmod(int(chi2.argmin()), len(pairs))
+    least = chi2[share, pair]
+    likelihood = np.exp((least - chi2).clip(-100) / 2)
+    is_type1 = models.is_type1[a]
+    by_type = np.array([is_type1, ~is_type1]) * stands_for @ likelihood.T
+    # The two types are equally likely, however many AGN stand for each.
+    counts = np.bincount(~models.is_type1)[:, None] * hosts.shape[1]
+    best = BestModel(float(least), h[pair], a[pair], SHARES[share], scale[share, pair] * unit_mjy)
+    return Posterior(by_type * SHARE_PRIOR / counts, best)

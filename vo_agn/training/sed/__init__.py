@@ -1,0 +1,1 @@
+"""Building, training and validating what the SED check bundles."""

@@ -1,0 +1,93 @@
+"""The physical model: spectra of stars, dust and an AGN, and their fluxes through the filters."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vo_agn.training.sed.templates import INFRARED, WAVELENGTH_UM, Templates, luminosity
+
+V_BAND_UM = 0.55
+LYMAN_LIMIT_UM = 0.0912
+# Charlot & Fall 2000: young stars also sit in birth clouds, with a steeper curve.
+BIRTH_CLOUD_SLOPE = -1.3
+BIRTH_CLOUD_OVER_ISM = 1.0
+BURST_TAU_GYR = 0.1
+# Prevot et al. 1984, the Small Magellanic Cloud: A / E(B-V) = 1.39 (wavelength / um) ** -1.2.
+SMC_CURVE = 1.39 * WAVELENGTH_UM**-1.2
+# Madau 1995, eq. 15: Lyman alpha to delta, as wavelength (um) and coefficient.
+LYMAN_FOREST = ((0.1216, 3.6e-3), (0.1026, 1.7e-3), (0.0973, 1.2e-3), (0.0950, 9.3e-4))
+LYMAN_FOREST_POWER = 3.46
+
+
+class Population(NamedTuple):
+    """Stars behind dust."""
+
+    age_gyr: float
+    tau_gyr: float
+    burst_share: float  # of the luminosity before attenuation
+    burst_age_gyr: float
+    a_v: float
+    slope: float
+
+
+class Nucleus(NamedTuple):
+    """An accretion disc in a SKIRTOR torus."""
+
+    angle_deg: int
+    depth: int  # optical depth at 9.7 um
+    disc_ebv: float = 0.0
+    disc_scale: float = 1.0
+
+
+def _between(spectra: np.ndarray, position: float) -> np.ndarray:
+    lower = min(int(position), len(spectra) - 2)
+    return spectra[lower] + (position - lower) * (spectra[lower + 1] - spectra[lower])
+
+
+def _unattenuated(templates: Templates, age_gyr: float, tau_gyr: float) -> np.ndarray:
+    spectra = templates.stars
+    for value, nodes in ((age_gyr, templates.ages_gyr), (tau_gyr, templates.taus_gyr)):
+        spectra = _between(spectra, np.interp(np.log(value), np.log(nodes), range(len(nodes))))
+    return spectra
+
+
+def starlight(templates: Templates, population: Population) -> np.ndarray:
+    """Return the light that escapes, per unit of luminosity that dust absorbs."""
+    old = _unattenuated(templates, population.age_gyr, population.tau_gyr)
+    young = _unattenuated(templates, population.burst_age_gyr, BURST_TAU_GYR)
+    old, young = (1 - population.burst_share) * old, population.burst_share * young
+    relative = WAVELENGTH_UM / V_BAND_UM
+    ism = population.a_v * relative**population.slope
+    cloud = population.a_v * BIRTH_CLOUD_OVER_ISM * relative**BIRTH_CLOUD_SLOPE
+    escaping = (old + young * 10 ** (-0.4 * cloud)) * 10 ** (-0.4 * ism)
+    return escaping / luminosity(old + young - escaping)
+
+
+def dust_emission(templates: Templates, family: int, warmth: float) -> np.ndarray:
+    """Return dust of unit luminosity; `warmth` runs from 0 to 1 along the family."""
+    spectra = templates.dust_families[family]
+    return _between(spectra, warmth * (len(spectra) - 1))
+
+
+def agn_emission(templates: Templates, nucleus: Nucleus) -> np.ndarray:
+    """Return an AGN of unit luminosity at 8-1000 um."""
+    key = nucleus.angle_deg, nucleus.depth
+    dimming = nucleus.disc_scale * 10 ** (-0.4 * nucleus.disc_ebv * SMC_CURVE)
+    spectrum = templates.tori[key] + templates.discs[key] * dimming
+    return spectrum / luminosity(spectrum, INFRARED)
+
+
+def _intergalactic_transmission(redshift: float) -> np.ndarray:
+    observed_um = WAVELENGTH_UM * (1 + redshift)
+    depth = sum(
+        (line_um > WAVELENGTH_UM) * strength * (observed_um / line_um) ** LYMAN_FOREST_POWER
+        for line_um, strength in LYMAN_FOREST
+    )
+    return np.exp(-depth) * (WAVELENGTH_UM > LYMAN_LIMIT_UM)
+
+
+def band_weights(templates: Templates, redshift: float) -> np.ndarray:
+    """Return the matrix that turns rest-frame spectra into each band's f_nu, up to a factor."""
+    observed_um = WAVELENGTH_UM * (1 + redshift)
+    shifted = np.array([np.interp(observed_um, WAVELENGTH_UM, r) for r in templates.responses])
+    return (shifted * WAVELENGTH_UM * _intergalactic_transmission(redshift)).T
