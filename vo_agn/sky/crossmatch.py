@@ -1,0 +1,176 @@
+"""Match two tables of positions, one to one."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from astropy.table import Column, Table
+
+from vo_agn.exceptions import InputError
+from vo_agn.sky.angles import ARCSEC_PER_DEG, parse_radius
+from vo_agn.sky.cone import MAX_RADIUS_DEG
+from vo_agn.sky.density import adaptive_density
+from vo_agn.sky.pairing import is_contested, offset_density, pair_off, rival_weight
+from vo_agn.sky.positions import Positions, read_positions
+from vo_agn.sky.zones import Pairs, SortedSky, count_up, find_pairs, sky_order
+
+DEFAULT_ERROR_IN_RADII = 0.2
+LEAST_ERROR_ARCSEC = 1e-3
+# Quoted errors miss blends, proper motions and shredded galaxies.
+TAIL_SHARE, TAIL_WIDTH_IN_ERRORS = 0.02, 3.0
+
+_ZONE_IN_RADII, _LEAST_ZONE_DEG = 8, 1e-6
+_ARRAY_ROUNDS = 6
+_PRIOR_SAMPLE, _PRIOR_STEPS = 20_000, 30
+
+
+class _Sites(NamedTuple):
+    """A table's distinct positions. Rows that share one are matched as a crowd, not pair by pair."""
+
+    sky: SortedSky
+    variance: np.ndarray
+    size: np.ndarray
+    rows: np.ndarray  # the table's row numbers, site after site
+
+    def rows_at(self, sites: np.ndarray) -> np.ndarray:
+        """Return a different row of the site each time that it is named."""
+        if len(self.rows) == len(self.size):
+            return self.rows[sites]
+        order = np.argsort(sites, kind="stable")
+        turn = np.empty_like(order)
+        turn[order] = count_up(np.bincount(sites))
+        return self.rows[(np.cumsum(self.size) - self.size)[sites] + turn]
+
+
+def _sites(positions: Positions, radius_deg: float) -> _Sites:
+    ra, dec, error = positions
+    zone_deg = max(_ZONE_IN_RADII * radius_deg, _LEAST_ZONE_DEG)
+    rows = sky_order(ra, dec, zone_deg, () if error is None else (error,))
+    ra, dec = ra[rows], dec[rows]
+    first, size = rows, np.broadcast_to(np.int32(1), len(rows))
+    repeats = (ra[1:] == ra[:-1]) & (dec[1:] == dec[:-1])
+    if repeats.any():
+        starts = np.flatnonzero(np.r_[True, ~repeats])
+        ra, dec, first = ra[starts], dec[starts], rows[starts]
+        size = np.diff(starts, append=len(rows)).astype(np.int32)
+    default = DEFAULT_ERROR_IN_RADII * radius_deg * ARCSEC_PER_DEG
+    sigma = default if error is None else np.nan_to_num(error[first], nan=default)
+    variance = np.broadcast_to(np.maximum(sigma, LEAST_ERROR_ARCSEC) ** 2, len(ra))
+    return _Sites(SortedSky(ra, dec, zone_deg), variance, size, rows.astype(np.int32))
+
+
+def _closest_first(pairs: Pairs, left_room: np.ndarray, right_room: np.ndarray) -> np.ndarray:
+    """Return how often each pair is taken, when the closest free pair is always taken next."""
+    taken = pair_off(pairs, left_room, right_room, _ARRAY_ROUNDS)
+    # A long chain of rivals gives up one pair a round, so what is left goes pair by pair.
+    rest = np.flatnonzero((left_room[pairs.left] > 0) & (right_room[pairs.right] > 0))
+    for pair in rest[np.lexsort((pairs.right[rest], pairs.left[rest], pairs.arcsec[rest]))]:
+        left, right = pairs.left[pair], pairs.right[pair]
+        taken[pair] = min(left_room[left], right_room[right])
+        left_room[left] -= taken[pair]
+        right_room[right] -= taken[pair]
+    return taken
+
+
+def _prior_odds(ratios: np.ndarray, n_smaller: int, n_larger: int) -> float:
+    """Return the factor from likelihood ratios to odds, given how many sources have a partner.
+
+    That number is found by expectation-maximisation, so unrelated tables get low probabilities.
+    """
+    sample = ratios[:: len(ratios) // _PRIOR_SAMPLE + 1]
+    n_real, odds = float(len(ratios)), 1.0
+    for _ in range(_PRIOR_STEPS if len(ratios) else 0):
+        odds = (n_real + 1) / (n_smaller - n_real + 1) / (1 - n_real / (n_larger + 1))
+        n_real = len(ratios) * float(np.mean(odds * sample / (1 + odds * sample)))
+    return odds
+
+
+def _likelihood_ratios(pairs: Pairs, left: _Sites, right: _Sites, field: np.ndarray) -> np.ndarray:
+    variance = left.variance[pairs.left] + right.variance[pairs.right]
+    variance, arcsec = variance.astype(np.float32), pairs.arcsec.astype(np.float32)
+    return offset_density(arcsec, variance, variance * TAIL_WIDTH_IN_ERRORS**2, TAIL_SHARE) / field
+
+
+def _match(left: _Sites, right: _Sites, radius_arcsec: float) -> tuple[np.ndarray, ...]:
+    right_is_larger = len(right.size) >= len(left.size)
+    density = adaptive_density(*(right if right_is_larger else left).sky[:2])
+    pairs = find_pairs(left.sky, right.sky, radius_arcsec)
+    density = density[pairs.right if right_is_larger else pairs.left]
+    ratio = _likelihood_ratios(pairs, left, right, density)
+
+    left_size, right_size = left.size[pairs.left], right.size[pairs.right]
+    taken, n_candidates = np.minimum(left_size, right_size), right_size.copy()
+    rivals = ratio * (np.maximum(left_size, right_size) - 1).astype(np.float32)
+    contested = np.flatnonzero(is_contested(pairs))
+    rest = pairs.select(contested)
+    taken[contested] = _closest_first(rest, left.size.copy(), right.size.copy())
+    rivals[contested] += rival_weight(rest, ratio[contested] + rivals[contested])
+    n_candidates[contested] = np.bincount(rest.left, right_size[contested])[rest.left]
+
+    odds = _prior_odds(ratio[taken > 0], *sorted([len(left.size), len(right.size)]))
+    p_match = ratio / (1 / odds + ratio + rivals)
+    chosen = np.repeat(np.arange(len(taken), dtype=np.int32), taken)
+    return (
+        left.rows_at(pairs.left[chosen]),
+        right.rows_at(pairs.right[chosen]),
+        *(values[chosen] for values in (pairs.arcsec, n_candidates, p_match)),
+    )
+
+
+def crossmatch(left: Any, right: Any, radius: Any) -> Table:
+    """Pair the rows of two tables by position, one to one and closest pair first.
+
+    Parameters
+    ----------
+    left, right : `~astropy.table.Table`, `pandas.DataFrame` or `~astropy.coordinates.SkyCoord`
+        Tables need ``ra`` and ``dec``, in any letter case, in degrees unless they have a unit.
+        A row whose position is masked or NaN matches nothing. Position errors per axis are read
+        from ``pos_err``, ``sigra`` and ``sigdec``, or ``ra_err`` and ``dec_err``, in arcseconds
+        unless they have a unit. The default error is a fifth of the radius.
+    radius : float, str or `~astropy.units.Quantity`
+        The largest separation, such as ``"2 arcsec"``. A bare number is degrees.
+
+    Returns
+    -------
+    `~astropy.table.Table`
+        One row per pair, in the order of `left`: ``left`` and ``right`` (row numbers),
+        ``separation`` (arcsec), ``n_candidates`` (rows of `right` within the radius of the left
+        row) and ``p_match`` (the probability that the two are one object).
+
+    Raises
+    ------
+    InputError
+        If a table has no positions, or the radius is not a positive angle, exceeds 10 degrees or
+        gives too many candidate pairs.
+    """
+    radius_deg = parse_radius(radius)
+    if radius_deg > MAX_RADIUS_DEG:
+        raise InputError(
+            f"The match radius is {radius_deg:g} degrees, and the limit is {MAX_RADIUS_DEG:g}. "
+            "A bare number is degrees: write, say, '2 arcsec'."
+        )
+    i, j, arcsec, n_candidates, p_match = _match(
+        _sites(read_positions(left, "left"), radius_deg),
+        _sites(read_positions(right, "right"), radius_deg),
+        radius_deg * ARCSEC_PER_DEG,
+    )
+    order = np.argsort(i)
+    columns = {
+        "left": (i, int, None, "Row number in the left table"),
+        "right": (j, int, None, "Row number in the right table"),
+        "separation": (arcsec, float, "arcsec", "Distance between the two"),
+        "n_candidates": (n_candidates, int, None, "Right rows within the radius of the left row"),
+        "p_match": (p_match, float, None, "Probability that the two are one object"),
+    }
+    return Table(
+        [
+            Column(
+                values[order].astype(dtype, copy=False),
+                name,
+                unit=unit,
+                description=text,
+                copy=False,
+            )
+            for name, (values, dtype, unit, text) in columns.items()
+        ],
+        copy=False,
+    )

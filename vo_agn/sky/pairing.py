@@ -1,0 +1,70 @@
+"""Choose one-to-one pairs among candidates, and say how probable each is."""
+
+import numpy as np
+
+from vo_agn.sky.zones import Pairs
+
+
+def _is_least(owner: np.ndarray, values: np.ndarray) -> np.ndarray:
+    least = np.full(owner.max(initial=0) + 1, values.max(initial=0))
+    np.minimum.at(least, owner, values)
+    return values == least[owner]
+
+
+def is_closest(owner: np.ndarray, other: np.ndarray, distance: np.ndarray) -> np.ndarray:
+    """Mark each owner's closest pair. Of equally close ones, the lowest `other` wins."""
+    closest = _is_least(owner, distance)
+    tied = np.flatnonzero(closest)
+    closest[tied] = _is_least(owner[tied], other[tied])
+    return closest
+
+
+def is_contested(pairs: Pairs) -> np.ndarray:
+    """Mark the pairs that share a row with another pair."""
+    return (np.bincount(pairs.left) > 1)[pairs.left] | (np.bincount(pairs.right) > 1)[pairs.right]
+
+
+def pair_off(
+    pairs: Pairs, left_room: np.ndarray, right_room: np.ndarray, rounds: int
+) -> np.ndarray:
+    """Take the pairs whose two ends are each other's closest, then repeat on those left free.
+
+    `left_room` and `right_room` say how many partners each row can take, and are used up. The
+    result is how many times each pair was taken. It depends on nothing further than
+    ``2 * rounds`` radii away.
+    """
+    taken = np.zeros(len(pairs.left), left_room.dtype)
+    free = np.arange(len(taken))
+    for _ in range(rounds):
+        left, right, arcsec = pairs.select(free)
+        mutual = np.flatnonzero(is_closest(left, right, arcsec) & is_closest(right, left, arcsec))
+        times = np.minimum(left_room[left[mutual]], right_room[right[mutual]])
+        taken[free[mutual]] = times
+        left_room[left[mutual]] -= times
+        right_room[right[mutual]] -= times
+        free = free[(left_room[left] > 0) & (right_room[right] > 0)]
+    return taken
+
+
+def offset_density(
+    arcsec: np.ndarray, variance: np.ndarray, tail_variance: np.ndarray, tail_share: float
+) -> np.ndarray:
+    """Return the probability per square arcsecond that one object's two positions differ so.
+
+    Errors are Gaussian, except that a share of pairs has the wider `tail_variance`.
+    """
+    exponent = -0.5 * arcsec**2
+    core, tail = (np.exp(exponent / v) / v for v in (variance, tail_variance))
+    return ((1 - tail_share) * core + tail_share * tail) / (2 * np.pi)
+
+
+def rival_weight(pairs: Pairs, weight: np.ndarray) -> np.ndarray:
+    """Sum, for each pair, the weights of the other pairs that want one of its two rows.
+
+    A source that has a closer partner elsewhere is no rival.
+    """
+    total = np.zeros(len(weight))
+    for shared, rival in ((pairs.left, pairs.right), (pairs.right, pairs.left)):
+        claims = weight * is_closest(rival, shared, pairs.arcsec)
+        total += np.maximum(np.bincount(shared, claims)[shared] - claims, 0)
+    return total
