@@ -30,7 +30,7 @@ STATUS_MEANINGS = {
     Status.MISSING_BAND: "a magnitude that it needs is missing",
     Status.UPPER_LIMIT: "a magnitude that it needs is only an upper limit",
     Status.LOW_SNR: "the photometry is too noisy",
-    Status.ARTEFACT: "AllWISE flags the source as spurious or contaminated",
+    Status.ARTEFACT: "its catalogue flags the photometry as spurious, contaminated or unclean",
     Status.STAR: "it looks like a star, by its spectrum, shape or colours",
     Status.REDSHIFT_TOO_HIGH: "it lies beyond the redshifts that the model was trained on",
     Status.REDSHIFT_UNKNOWN: "no redshift shows that it is a nearby galaxy",

@@ -33,6 +33,32 @@ class RedshiftKind(Category):
     ASSUMED = 3
 
 
+class WiseKind(Category):
+    """How WISE magnitudes were measured, the most preferred first."""
+
+    APERTURE = 0
+    PROFILE = 1
+    FORCED = 2
+
+
+class OpticalKind(Category):
+    """How SDSS magnitudes were measured, the most preferred first."""
+
+    FIBRE = 0
+    TOTAL = 1
+
+
+# The code of a pair of kinds is ``wise * len(OpticalKind) + optical``.
+PHOTOMETRY_LABELS = tuple(
+    f"{wise}+{optical}" for wise in WiseKind.labels() for optical in OpticalKind.labels()
+)
+# The code of a set of classes has one bit per class.
+ACTIVITY_SET_LABELS = tuple(
+    ",".join(member.name.lower() for member in Activity if code >> member & 1)
+    for code in range(2 ** len(Activity))
+)
+PROBABILITY_NAMES = tuple(f"p_{label}" for label in Activity.labels())
+
 CUT_NAMES = (
     "stern2012",
     "jarrett2011",
@@ -57,12 +83,24 @@ ACTIVITY_COLUMNS = (
         probability(f"p_{label}", f"Probability of the class {label}, classes weighted equally")
         for label in Activity.labels()
     ),
-    ColumnSpec("activity_set", Kind.TEXT, "src.class", "Classes that hold the truth 9 times in 10"),
+    ColumnSpec(
+        "activity_set",
+        Kind.CATEGORY,
+        "src.class",
+        "Classes that hold the truth 9 times in 10",
+        labels=ACTIVITY_SET_LABELS,
+    ),
     category("activity_status", Status, "meta.code.status", "ok, or why activity is null"),
-    ColumnSpec("w1_w2", Kind.FLOAT, "phot.color", "W1-W2 (Vega) given to the model", "mag"),
-    ColumnSpec("w2_w3", Kind.FLOAT, "phot.color", "W2-W3 (Vega) given to the model", "mag"),
-    ColumnSpec("g_r", Kind.FLOAT, "phot.color", "g-r (AB) given to the model", "mag"),
-    ColumnSpec("photometry", Kind.TEXT, "meta.code", "Kinds of WISE and SDSS photometry used"),
+    ColumnSpec("w1_w2", Kind.FLOAT, "phot.color", "W1-W2 (Vega, aperture) for the model", "mag"),
+    ColumnSpec("w2_w3", Kind.FLOAT, "phot.color", "W2-W3 (Vega, aperture) for the model", "mag"),
+    ColumnSpec("g_r", Kind.FLOAT, "phot.color", "g-r (AB, fibre) for the model", "mag"),
+    ColumnSpec(
+        "photometry",
+        Kind.CATEGORY,
+        "meta.code",
+        "Kinds of WISE and SDSS photometry used",
+        labels=PHOTOMETRY_LABELS,
+    ),
     ColumnSpec("redshift", Kind.DOUBLE, "src.redshift", "Best redshift known"),
     category("redshift_kind", RedshiftKind, "meta.code", "Origin of redshift"),
 )

@@ -1,0 +1,119 @@
+"""A five-class model, read from its file: probabilities, class sets and the chance of an AGN."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from vo_agn.classifiers.inputs import R_W1, Colours
+from vo_agn.classifiers.model_file import ModelFile
+from vo_agn.classifiers.network import network_probabilities, normalised
+from vo_agn.classifiers.training_range import TrainingRange
+from vo_agn.classifiers.trees import TreeEnsemble
+from vo_agn.columns import NULL_CODE
+from vo_agn.columns.verdict import Activity
+from vo_agn.exceptions import InputError
+
+NETWORK, FOREST = "network", "calibrated_forest"
+N_LAYERS = 3
+# The classes of the SDSS sample of Daoutis et al. 2023, which all have W3.
+PAPER_COUNTS = np.array([35878, 1337, 1322, 1673, 744])
+SKY_SHARES = PAPER_COUNTS / PAPER_COUNTS.sum()
+DEFAULT_THRESHOLD = 0.5
+
+
+class Prediction(NamedTuple):
+    """What a model says of sources that it can judge."""
+
+    probabilities: np.ndarray
+    activity: np.ndarray
+    class_set: np.ndarray
+    p_is_agn: np.ndarray
+
+
+def agn_log_odds(probabilities: np.ndarray, w3_is_limit: np.ndarray) -> np.ndarray:
+    """Return the log odds of an AGN at the sky's class shares.
+
+    Probabilities of sources with a W3 limit already hold those sources' own shares.
+    """
+    shares = SKY_SHARES.astype(np.float32)[:, None]
+    weighted = np.maximum(probabilities * (shares + w3_is_limit * (1 - shares)), 1e-12)
+    others = sum(weighted[member] for member in Activity if member != Activity.AGN)
+    return np.log(weighted[Activity.AGN] / others)
+
+
+def sigmoid(log_odds: np.ndarray) -> np.ndarray:
+    """Turn log odds into probabilities."""
+    return 1 / (1 + np.exp(-log_odds.clip(-60, 60)))
+
+
+def forest_probabilities(
+    forest: TreeEnsemble, sigmoids: np.ndarray, colours: Colours
+) -> np.ndarray:
+    """Return a forest's probabilities, calibrated class by class as scikit-learn does."""
+    slopes, intercepts = sigmoids[:, :, None]
+    return normalised(sigmoid(-(slopes * forest.mean(colours.values[:R_W1].T).T + intercepts)))
+
+
+class ActivityModel:
+    """Evaluates a model whose task is ``activity``: the network, or the paper's forest."""
+
+    def __init__(self, file: ModelFile) -> None:
+        self.file = file
+        self._arrays: Mapping[str, np.ndarray] = file.arrays
+        self.takes_limits = file.card.get("kind") == NETWORK
+        try:
+            if self.takes_limits:
+                self._layers = [file.arrays[f"layer{i}"].astype(float) for i in range(N_LAYERS)]
+            else:
+                self._forest = TreeEnsemble.from_arrays(file.arrays, "forest_")
+            self.training_range = TrainingRange(file.arrays["training_range"])
+            self._slope, self._intercept = file.arrays["agn_calibration"].tolist()
+        except KeyError as error:
+            raise InputError(f"The five-class model lacks its array {error}.") from error
+
+    def probabilities(self, colours: Colours) -> np.ndarray:
+        """Return one row of probabilities per class."""
+        if self.takes_limits:
+            return network_probabilities(self._layers, colours)
+        sigmoids = self._arrays["sigmoids"]
+        return forest_probabilities(self._forest, sigmoids, colours).astype(np.float32)
+
+    def predict(self, colours: Colours) -> Prediction:
+        """Judge sources whose colours are all there."""
+        return self.interpret(self.probabilities(colours), colours.w3_is_limit)
+
+    def interpret(self, probabilities: np.ndarray, w3_is_limit: np.ndarray) -> Prediction:
+        """Derive the class, the class set and the chance of an AGN from probabilities."""
+        activity = probabilities.argmax(axis=0).astype(np.int16)
+        log_odds = self._slope * agn_log_odds(probabilities, w3_is_limit) + self._intercept
+        class_set = self._class_set(probabilities, activity, w3_is_limit)
+        return Prediction(probabilities, activity, class_set, sigmoid(log_odds))
+
+    def _class_set(
+        self, probabilities: np.ndarray, activity: np.ndarray, w3_is_limit: np.ndarray
+    ) -> np.ndarray:
+        if "set_thresholds" not in self._arrays:
+            return np.full(len(activity), NULL_CODE, np.int16)
+        thresholds = self._arrays["set_thresholds"].T.take(w3_is_limit.view(np.int8), axis=1)
+        bits = np.int16(1) << activity
+        for member, is_in in enumerate(probabilities >= thresholds):
+            bits |= is_in.astype(np.int16) << member
+        return bits
+
+    def threshold(self, *, purity: float | None, completeness: float | None) -> float:
+        """Return the least `p_is_agn` that gives this purity or completeness on the sky."""
+        if purity is None and completeness is None:
+            return DEFAULT_THRESHOLD
+        name = self.file.card["name"]
+        if "operating_points" not in self._arrays:
+            raise InputError(f"The model {name} has no measured purity or completeness to choose.")
+        thresholds, purities, completenesses = self._arrays["operating_points"]
+        if completeness is not None:
+            return float(thresholds[completenesses >= completeness].max(initial=0.0))
+        if not (purities >= purity).any():
+            raise InputError(
+                f"The five-class model {name} cannot reach a purity of {purity}; "
+                f"its best is {np.floor(purities.max() * 100) / 100}."
+            )
+        return float(thresholds[purities >= purity].min())

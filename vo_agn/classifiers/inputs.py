@@ -1,0 +1,111 @@
+"""The colours that a five-class model is given, and whether they are fit to be used."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vo_agn.classifiers import kinds
+from vo_agn.classifiers.gates import first_reason
+from vo_agn.columns import NULL_CODE, Status
+from vo_agn.columns.verdict import OpticalKind
+from vo_agn.sources import Magnitudes, Sources
+
+COLOUR_NAMES = ("w1_w2", "w2_w3", "g_r", "r_w1")
+W1_W2, W2_W3, G_R, R_W1 = range(len(COLOUR_NAMES))
+
+# Daoutis et al. 2023.
+MIN_SNR = 5
+MIN_W3_SNR = 3
+# Below this AllWISE quotes the flux plus two sigma as an upper limit, and so do we.
+LIMIT_SNR = 2
+# The models learn from uncorrected magnitudes in the SDSS footprint, which has about this much.
+TRAINING_EBV = 0.04
+# No nearby galaxy's total light is outside this; fibre magnitudes under a plain name are.
+R_W1_RANGE = (0.5, 3.9)
+
+
+class Colours(NamedTuple):
+    """Colours on the paper's scale: aperture WISE and fibre g-r.
+
+    Attributes
+    ----------
+    values
+        One row for each of `COLOUR_NAMES`. r-W1 is of the total light, and may be NaN.
+    errors
+        Of the first three, with the scatter of any conversion.
+    w3_is_limit
+        Where the true W2-W3 lies below its value.
+    """
+
+    values: np.ndarray
+    errors: np.ndarray
+    w3_is_limit: np.ndarray
+
+    def select(self, rows: np.ndarray) -> "Colours":
+        """Return the numbered sources."""
+        return Colours(*(part.take(rows, axis=-1) for part in self))
+
+
+class Inputs(NamedTuple):
+    """Colours, the code of their kinds of photometry, and ok or what is wrong with them."""
+
+    colours: Colours
+    photometry: np.ndarray
+    status: np.ndarray
+
+
+def _faint_as_limit(band: Magnitudes) -> Magnitudes:
+    is_faint = kinds.is_noisier_than(band, LIMIT_SNR) & ~band.is_limit
+    headroom = 2.5 * np.log10(1 + LIMIT_SNR / kinds.SNR_TIMES_ERROR * band.error.clip(0, 1e3))
+    value = np.where(is_faint, band.value - headroom, band.value)
+    return Magnitudes(value, np.where(is_faint, np.nan, band.error), band.is_limit | is_faint)
+
+
+def _error(blue: Magnitudes, red: Magnitudes, scatter: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.fmax(blue.error, 0) ** 2 + np.fmax(red.error, 0) ** 2 + scatter**2)
+
+
+def _status(needed: list[Magnitudes], w3: Magnitudes, takes_limits: bool) -> np.ndarray:
+    missing = [np.isnan(band.value) for band in (*needed, w3)]
+    limits = [band.is_limit for band in needed]
+    noisy = [kinds.is_noisier_than(band, MIN_SNR) for band in needed]
+    if not takes_limits:
+        limits.append(w3.is_limit)
+        noisy.append(kinds.is_noisier_than(w3, MIN_W3_SNR))
+    return first_reason(
+        (np.any(missing, axis=0), Status.MISSING_BAND),
+        (np.any(limits, axis=0), Status.UPPER_LIMIT),
+        (np.any(noisy, axis=0), Status.LOW_SNR),
+    )
+
+
+def model_inputs(sources: Sources, *, takes_limits: bool = True) -> Inputs:
+    """Choose, convert and deredden the photometry of each source."""
+    wise, (w1, w2, w3) = kinds.best_kind(sources, kinds.WISE_BANDS)
+    optical, (g, r) = kinds.best_kind(sources, kinds.OPTICAL_BANDS)
+    status = _status([w1, w2, g, r], w3, takes_limits)
+    w3 = _faint_as_limit(w3)
+    excess = np.fmax(sources["ebv"] - TRAINING_EBV, 0)
+    w1_value, w2_value = w1.measured, w2.measured
+    values = np.stack(
+        [
+            w1_value - w2_value + kinds.W1_W2_TO_APERTURE.offset_of(wise),
+            w2_value - w3.value + kinds.W2_W3_TO_APERTURE.offset_of(wise),
+            g.measured - r.measured + kinds.G_R_TO_FIBRE.offset_of(optical),
+            sources.band("r").measured - w1_value,
+        ]
+    )
+    for colour, name in zip(values, COLOUR_NAMES, strict=True):
+        colour -= excess * kinds.reddening(*name.split("_"))
+    r_w1 = values[R_W1]
+    values[R_W1] = np.where((r_w1 < R_W1_RANGE[0]) | (r_w1 > R_W1_RANGE[1]), np.nan, r_w1)
+    errors = np.stack(
+        [
+            _error(w1, w2, kinds.W1_W2_TO_APERTURE.scatter_of(wise)),
+            _error(w2, w3, kinds.W2_W3_TO_APERTURE.scatter_of(wise)),
+            _error(g, r, kinds.G_R_TO_FIBRE.scatter_of(optical)),
+        ]
+    )
+    has_both = (wise != NULL_CODE) & (optical != NULL_CODE)
+    photometry = np.where(has_both, wise * len(OpticalKind) + optical, NULL_CODE)
+    return Inputs(Colours(values, errors, w3.is_limit), photometry, status)

@@ -1,0 +1,1 @@
+"""Train the five-class model, and reproduce Daoutis et al. 2023."""

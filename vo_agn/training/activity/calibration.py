@@ -1,0 +1,77 @@
+"""What a model needs beside its weights, measured on galaxies that it was not fitted to."""
+
+import numpy as np
+
+from vo_agn.classifiers.activity import SKY_SHARES, agn_log_odds, sigmoid
+from vo_agn.classifiers.inputs import Colours
+from vo_agn.classifiers.training_range import GRID_SHAPE, GRID_STEP, cells_of
+from vo_agn.columns.verdict import Activity
+
+COVERAGE = 0.9
+# A class has only hundreds of galaxies, so its set is sized to reach COVERAGE with this confidence.
+COVERAGE_CONFIDENCE = 0.95
+# A colour is in range if galaxies weighted by a Gaussian of these widths add up to enough.
+RANGE_WIDTHS = np.array([0.2, 0.5, 0.1])
+MIN_NEIGHBOURS = 0.5
+# Stray measurements grow with the sample, so a large one needs more.
+MIN_NEIGHBOUR_SHARE = 5e-5
+THRESHOLDS = sigmoid(np.linspace(-10, 5, 301))
+MIN_SELECTED = 20
+
+
+def occupied_cells(colours: Colours) -> np.ndarray:
+    """Return the training range: the cells with detected galaxies about them."""
+    from scipy.ndimage import gaussian_filter
+
+    detections = colours.select(np.flatnonzero(~colours.w3_is_limit))
+    counts = np.zeros(GRID_SHAPE)
+    np.add.at(counts, cells_of(detections), 1)
+    inner = (slice(1, -1),) * counts.ndim
+    widths = RANGE_WIDTHS / GRID_STEP.ravel()
+    peak = 1 / np.prod(np.sqrt(2 * np.pi) * widths)
+    neighbours = gaussian_filter(counts[inner], widths, mode="constant") / peak
+    return np.pad(neighbours >= max(MIN_NEIGHBOURS, MIN_NEIGHBOUR_SHARE * counts.sum()), 1)
+
+
+def sky_weights(labels: np.ndarray) -> np.ndarray:
+    """Weight galaxies so that the classes have the sky's shares and the mean weight is 1."""
+    return (SKY_SHARES * len(labels))[labels] / np.bincount(labels)[labels]
+
+
+def _set_threshold(own_probabilities: np.ndarray) -> float:
+    """Return the largest threshold that few enough of a class fall below (split conformal)."""
+    from scipy.stats import binom
+
+    n_left_out = int(binom.ppf(1 - COVERAGE_CONFIDENCE, len(own_probabilities), 1 - COVERAGE))
+    return float(np.sort(own_probabilities)[n_left_out - 1]) if n_left_out else 0.0
+
+
+def set_thresholds(
+    probabilities: np.ndarray, labels: np.ndarray, w3_is_limit: np.ndarray
+) -> np.ndarray:
+    """Return the probability at which each class joins the set: for detections, then limits."""
+    thresholds = [
+        [_set_threshold(probabilities[member, group & (labels == member)]) for member in Activity]
+        for group in (~w3_is_limit, w3_is_limit)
+    ]
+    return np.array(thresholds, np.float32)
+
+
+def agn_calibration(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Fit the slope and intercept that calibrate the log odds of an AGN, given detections."""
+    from sklearn.linear_model import LogisticRegression
+
+    log_odds = agn_log_odds(probabilities, np.zeros(len(labels), bool)).astype(float)
+    fit = LogisticRegression().fit(log_odds[:, None], labels == Activity.AGN, sky_weights(labels))
+    return np.array([fit.coef_.item(), fit.intercept_.item()])
+
+
+def operating_points(p_is_agn: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return rows of thresholds, and the purity on the sky and the completeness at each."""
+    weights, is_agn = sky_weights(labels), labels == Activity.AGN
+    points = [
+        (threshold, np.average(is_agn[chosen], weights=weights[chosen]), chosen[is_agn].mean())
+        for threshold in THRESHOLDS
+        if (chosen := p_is_agn >= threshold).sum() >= MIN_SELECTED
+    ]
+    return np.array(points).T
