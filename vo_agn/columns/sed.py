@@ -22,9 +22,9 @@ class SedStatus(Category):
 
 SED_STATUS_MEANINGS = {
     SedStatus.OK: "a verdict was given",
-    SedStatus.STAR: "its spectrum, or its colours where it has no redshift, are a star's",
+    SedStatus.STAR: "it is a star by its spectrum, or has no spectrum and a star's colours",
     SedStatus.ARTEFACT: "AllWISE flags the source as spurious or contaminated",
-    SedStatus.GALACTIC: "it lies where young and dusty stars mimic AGN, and has no spectrum",
+    SedStatus.GALACTIC: "it lies where young and dusty stars mimic AGN",
     SedStatus.NO_MID_INFRARED: "it has no band at 7 um or longer",
     SedStatus.UPPER_LIMIT: "it has only upper limits at 7 um and longer",
     SedStatus.TOO_FEW_BANDS: "it is detected in too few bands, or in none at 2-5 um",

@@ -12,21 +12,26 @@ from typing import NamedTuple
 import numpy as np
 
 from vo_agn.sed.fluxes import WAVELENGTHS_UM, Fluxes
-from vo_agn.sed.grid import Models
+from vo_agn.sed.grid import FIT_BANDS, Models
 
 # Added in quadrature to each flux's error, for what the templates cannot follow.
-ERROR_FLOOR = np.where(WAVELENGTHS_UM < 5, 0.10, 0.10)
+ERROR_FLOOR = np.where(WAVELENGTHS_UM < 5, 0.10, 0.15)
+# In the tables of Poliszczuk et al. 2021, S9W lies 0.7 mag above its neighbours even for quasars.
+# Other AKARI tables may not share that offset, so the band is trusted less and not corrected.
+ERROR_FLOOR[FIT_BANDS.index("s9w")] = 0.5
 # Optical and infrared surveys catch different shares of a galaxy's light. This error is common
 # to all of a source's optical bands.
-APERTURE_ERROR = 0.15
+APERTURE_ERROR = 0.2
 IS_OPTICAL = WAVELENGTHS_UM < 1
 
 # A limit L is taken as 3 sigma. Then -2 ln Phi((L - model) / sigma) is close to a chi-square that
 # starts at half the limit, with this width.
+LIMIT_SIGMAS = 3
 LIMIT_ONSET, LIMIT_WIDTH = 0.5, 0.42
 # While pairs are drawn, a limit stands in as zero flux with this error.
 LIMIT_STAND_IN_ERROR = 0.7
 
+# Half the prior is on no AGN at all; the rest is even in the share. The first bin has no width.
 PRIOR_NO_AGN = 0.5
 _SHARE_EDGES = np.array(
     [0, 0, 0.005, 0.01, 0.02, 0.035, *np.linspace(0.05, 0.95, 25), 0.98, 0.995, 1]
@@ -35,8 +40,12 @@ SHARES = (_SHARE_EDGES[1:] + _SHARE_EDGES[:-1]) / 2
 SHARE_WIDTHS = np.diff(_SHARE_EDGES)
 SHARE_PRIOR = np.where(SHARES == 0, PRIOR_NO_AGN, (1 - PRIOR_NO_AGN) * SHARE_WIDTHS)
 
+# About a source's middle flux. It spans 20 mag, and keeps single precision finite.
+FLUX_RANGE = 1e4
 N_DRAWS = 256
 NEGLIGIBLE_CHI2 = 24.0
+# Pairs are drawn by exp(-chi2 / 3), flatter than the likelihood, so that its tails are sampled.
+DRAW_TEMPERATURE = 3
 _DRAW_POSITIONS = (np.arange(N_DRAWS) + 0.5) / N_DRAWS
 _LINEAR = np.array([1 - SHARES, SHARES], np.float32).T
 _QUADRATIC = np.array([(1 - SHARES) ** 2, 2 * SHARES * (1 - SHARES), SHARES**2], np.float32).T
@@ -97,6 +106,7 @@ def _gain_of_pairs(p: _Products) -> np.ndarray:
     """Return `dd` less the least chi-square of each pair, with no negative luminosity."""
     host_alone = p.dh / p.hh
     left_over = p.da[:, None] - p.ah * host_alone
+    # In place, since these are the largest arrays of a fit. 1e-5 keeps the divisor above 0.
     agn_scale = p.ah * p.ah
     agn_scale /= p.hh
     np.subtract(p.aa[:, None] * np.float32(1 + 1e-5), agn_scale, out=agn_scale)
@@ -104,6 +114,7 @@ def _gain_of_pairs(p: _Products) -> np.ndarray:
     agn_scale.clip(0, out=agn_scale)
     gain = left_over * agn_scale
     gain += p.dh * host_alone
+    # Where the host would have to be negative, the AGN does best alone.
     agn_scale *= p.ah
     np.copyto(gain, (p.da**2 / p.aa)[:, None], where=agn_scale > p.dh)
     return gain
@@ -115,7 +126,7 @@ def _draw_pairs(gain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     pairs = np.flatnonzero(gain.ravel() > top - NEGLIGIBLE_CHI2)
     if len(pairs) <= N_DRAWS:
         return pairs, np.ones(len(pairs), np.float32)
-    chance = np.exp((gain.take(pairs) - top) / 3)
+    chance = np.exp((gain.take(pairs) - top) / DRAW_TEMPERATURE)
     running = np.cumsum(chance, dtype=float)
     drawn = np.searchsorted(running, _DRAW_POSITIONS * running[-1])
     return pairs[drawn], np.float32(running[-1] / N_DRAWS) / chance[drawn]
@@ -131,8 +142,9 @@ def posterior(fluxes: Fluxes, models: Models) -> Posterior:
     """Weigh `models` against the fluxes of one source."""
     bands = np.flatnonzero(~np.isnan(fluxes.mjy))
     source = fluxes.select(bands)
-    unit_mjy = source.mjy[~source.is_limit].max()
-    source = source._replace(mjy=source.mjy / unit_mjy)
+    detected = source.mjy[~source.is_limit]
+    unit_mjy = np.sqrt(detected.min() * detected.max())
+    source = source._replace(mjy=(source.mjy / unit_mjy).clip(1 / FLUX_RANGE, FLUX_RANGE))
     hosts, agn = models.hosts[bands], models.agn[bands]
     p = _inner_products(source, hosts, agn, bands)
     pairs, stands_for = _draw_pairs(_gain_of_pairs(p))

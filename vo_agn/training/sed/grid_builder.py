@@ -30,9 +30,11 @@ SLOPE = (-0.5, -1.1)
 NUCLEI = (
     Nucleus(30, 7),
     Nucleus(30, 7, disc_scale=2.0),
-    Nucleus(30, 7, disc_ebv=0.1),
-    Nucleus(30, 7, disc_ebv=0.4),
+    Nucleus(30, 7, polar_ebv=0.03, disc_scale=2.0),
+    Nucleus(30, 7, polar_ebv=0.1),
+    Nucleus(30, 7, polar_ebv=0.4),
     Nucleus(70, 3),
+    Nucleus(70, 3, polar_ebv=0.03),
     Nucleus(70, 7),
     Nucleus(70, 11),
 )
@@ -45,6 +47,7 @@ CITE = [
     "Dale & Helou 2002, ApJ 576, 159",
     "Stalevski et al. 2012, MNRAS 420, 2756",
     "Stalevski et al. 2016, MNRAS 458, 2288",
+    "Yang et al. 2020, MNRAS 491, 740",
 ]
 
 

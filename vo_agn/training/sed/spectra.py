@@ -14,6 +14,13 @@ BIRTH_CLOUD_OVER_ISM = 1.0
 BURST_TAU_GYR = 0.1
 # Prevot et al. 1984, the Small Magellanic Cloud: A / E(B-V) = 1.39 (wavelength / um) ** -1.2.
 SMC_CURVE = 1.39 * WAVELENGTH_UM**-1.2
+# Polar dust as in Yang et al. 2020: it reddens the disc and emits the absorbed light as a grey
+# body (Casey 2012). The share is that of the disc's light which leaves through a 50 degree cone.
+POLAR_SHARE = 0.26
+POLAR_TEMPERATURE_K = 150.0
+POLAR_EMISSIVITY, POLAR_THICK_UM = 1.6, 200.0
+SECOND_RADIATION_CONSTANT_UM_K = 14388.0
+UNOBSCURED_ANGLE_DEG = 30
 # Madau 1995, eq. 15: Lyman alpha to delta, as wavelength (um) and coefficient.
 LYMAN_FOREST = ((0.1216, 3.6e-3), (0.1026, 1.7e-3), (0.0973, 1.2e-3), (0.0950, 9.3e-4))
 LYMAN_FOREST_POWER = 3.46
@@ -35,7 +42,7 @@ class Nucleus(NamedTuple):
 
     angle_deg: int
     depth: int  # optical depth at 9.7 um
-    disc_ebv: float = 0.0
+    polar_ebv: float = 0.0
     disc_scale: float = 1.0
 
 
@@ -69,11 +76,20 @@ def dust_emission(templates: Templates, family: int, warmth: float) -> np.ndarra
     return _between(spectra, warmth * (len(spectra) - 1))
 
 
+def _polar_grey_body() -> np.ndarray:
+    energy = SECOND_RADIATION_CONSTANT_UM_K / (WAVELENGTH_UM * POLAR_TEMPERATURE_K)
+    opacity = -np.expm1(-((POLAR_THICK_UM / WAVELENGTH_UM) ** POLAR_EMISSIVITY))
+    spectrum = opacity * energy**4 / np.expm1(energy.clip(max=500))
+    return spectrum / luminosity(spectrum)
+
+
 def agn_emission(templates: Templates, nucleus: Nucleus) -> np.ndarray:
     """Return an AGN of unit luminosity at 8-1000 um."""
     key = nucleus.angle_deg, nucleus.depth
-    dimming = nucleus.disc_scale * 10 ** (-0.4 * nucleus.disc_ebv * SMC_CURVE)
-    spectrum = templates.tori[key] + templates.discs[key] * dimming
+    passing = 10 ** (-0.4 * nucleus.polar_ebv * SMC_CURVE)
+    absorbed = luminosity(templates.discs[UNOBSCURED_ANGLE_DEG, nucleus.depth] * (1 - passing))
+    disc = nucleus.disc_scale * templates.discs[key] * passing
+    spectrum = disc + templates.tori[key] + POLAR_SHARE * absorbed * _polar_grey_body()
     return spectrum / luminosity(spectrum, INFRARED)
 
 

@@ -1,0 +1,159 @@
+"""Train the photometric-redshift networks, and score redshifts as Poliszczuk et al. 2021 do."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vo_agn.classifiers.model_file import ModelFile
+from vo_agn.exceptions import InputError
+from vo_agn.sed.fluxes import Fluxes
+from vo_agn.sed.photoz import (
+    BANDS_USED,
+    BIN_EDGES,
+    MID_INFRARED,
+    NEAR_INFRARED,
+    OPTICAL,
+    PhotoZ,
+    colour_distance,
+    colours_of,
+    magnitudes_of,
+    network_input,
+    raw_features,
+)
+
+OUTLIER_ERROR = 0.15  # per 1 + z
+MAD_TO_SIGMA = 1.48
+MIN_TRAINING_ROWS = 200
+# Of the training sources, the share at each end of a feature that its range leaves out.
+RANGE_QUANTILE = 0.002
+RANGE_MARGIN = 1.0  # standard deviations
+DISTANCE_QUANTILE = 0.995
+
+
+class Recipe(NamedTuple):
+    """The networks' size, and how their training examples are drawn."""
+
+    networks: int = 5
+    hidden: tuple[int, ...] = (64, 64)
+    draws: int = 120_000
+    penalty: float = 0.1
+    learning_rate: float = 0.003
+    magnitude_noise: tuple[float, float] = (0.025, 0.07)  # optical, infrared
+    optical_offset: float = 0.15
+    redshift_noise: float = 0.012
+    share_without_optical: float = 0.25
+    share_without_mid_infrared: float = 0.1
+    share_of_bands_hidden: float = 0.04
+
+
+def redshift_scores(estimated: np.ndarray, true: np.ndarray) -> dict[str, float]:
+    """Return the number of estimates, their scatter sigma and their share of outliers eta."""
+    errors = np.abs(estimated - true) / (1 + true)
+    errors = errors[~np.isnan(errors)]
+    if not len(errors):
+        return {"n": 0, "sigma": np.nan, "eta": np.nan}
+    sigma, eta = MAD_TO_SIGMA * np.median(errors), np.mean(errors > OUTLIER_ERROR)
+    return {"n": len(errors), "sigma": float(sigma), "eta": float(eta)}
+
+
+def _examples(
+    magnitudes: np.ndarray, redshifts: np.ndarray, recipe: Recipe, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Redraw the sources with noise and hidden bands. Return them and their redshift bins."""
+    n = recipe.draws
+    rows = rng.integers(len(magnitudes), size=n)
+    noise = np.full(len(BANDS_USED), recipe.magnitude_noise[1])
+    noise[OPTICAL] = recipe.magnitude_noise[0]
+    drawn = magnitudes[rows] + noise * rng.standard_normal((n, len(noise)))
+    drawn[:, OPTICAL] += recipe.optical_offset * rng.standard_normal((n, 1))
+    hidden = rng.random(drawn.shape) < recipe.share_of_bands_hidden
+    hidden[:, NEAR_INFRARED] = False
+    hidden[rng.random(n) < recipe.share_without_optical, OPTICAL] = True
+    hidden[rng.random(n) < recipe.share_without_mid_infrared, MID_INFRARED] = True
+    drawn[hidden] = np.nan
+    blurred = np.log1p(redshifts[rows]) + recipe.redshift_noise * rng.standard_normal(n)
+    return drawn, np.digitize(blurred, BIN_EDGES[1:-1])
+
+
+def _training_range(magnitudes: np.ndarray) -> dict[str, np.ndarray]:
+    features = raw_features(magnitudes)
+    centre, scale = np.nanmean(features, axis=0), np.nanstd(features, axis=0)
+    lowest, highest = np.nanquantile(features, [RANGE_QUANTILE, 1 - RANGE_QUANTILE], axis=0)
+    colours = colours_of(magnitudes)
+    mean = np.nanmean(colours, axis=0)
+    # Gaps count as the mean, which keeps the matrix positive definite; the diagonal is put right.
+    covariance = np.cov(np.nan_to_num(colours - mean), rowvar=False)
+    np.fill_diagonal(covariance, np.nanvar(colours, axis=0, ddof=1))
+    distances = colour_distance(magnitudes, mean, covariance)
+    return {
+        "centre": centre,
+        "scale": scale,
+        "lowest": lowest - RANGE_MARGIN * scale,
+        "highest": highest + RANGE_MARGIN * scale,
+        "mean": mean,
+        "covariance": covariance,
+        "max_distance": np.array(np.quantile(distances, DISTANCE_QUANTILE)),
+    }
+
+
+def _fit_network(inputs: np.ndarray, bins: np.ndarray, recipe: Recipe, seed: int) -> Any:
+    from sklearn.neural_network import MLPClassifier
+
+    network = MLPClassifier(
+        recipe.hidden,
+        alpha=recipe.penalty,
+        learning_rate_init=recipe.learning_rate,
+        batch_size=200,
+        shuffle=False,
+        random_state=seed,
+    )
+    return network.partial_fit(inputs.astype(np.float32), bins, classes=range(len(BIN_EDGES) - 1))
+
+
+def train_photoz(fluxes: Fluxes, redshifts: np.ndarray, recipe: Recipe | None = None) -> ModelFile:
+    """Train on the sources that have a redshift and N2, N3 and N4."""
+    recipe = recipe or Recipe()
+    magnitudes = magnitudes_of(fluxes)
+    usable = (redshifts > 0) & ~np.isnan(magnitudes[:, NEAR_INFRARED]).any(axis=1)
+    magnitudes, redshifts = magnitudes[usable], redshifts[usable]
+    present = (~np.isnan(raw_features(magnitudes))).sum(axis=0)
+    if len(redshifts) < MIN_TRAINING_ROWS or present.min() < 2:
+        raise InputError(
+            f"Photometric redshifts need {MIN_TRAINING_ROWS} sources with a spectroscopic redshift "
+            f"and N2, N3 and N4, and some in each of {', '.join(BANDS_USED)}."
+        )
+    arrays = _training_range(magnitudes)
+    networks = []
+    for seed in range(recipe.networks):
+        drawn, bins = _examples(magnitudes, redshifts, recipe, np.random.default_rng(seed))
+        inputs = network_input(drawn, arrays["centre"], arrays["scale"])
+        networks.append(_fit_network(inputs, bins, recipe, seed))
+    layers = len(recipe.hidden) + 1
+    for layer in range(layers):
+        arrays[f"weights_{layer}"] = np.array([network.coefs_[layer] for network in networks])
+        arrays[f"biases_{layer}"] = np.array([network.intercepts_[layer] for network in networks])
+    card = {
+        "task": "photoz",
+        "kind": "photoz_networks",
+        "name": "sed_photoz",
+        "cite": ["Poliszczuk et al. 2021, A&A 651, A108", "Shim et al. 2013, ApJS 207, 37"],
+        "training_rows": len(redshifts),
+        "bands": list(BANDS_USED),
+        "layers": layers,
+        "recipe": recipe._asdict(),
+    }
+    return ModelFile(card, arrays)
+
+
+def held_out_models(
+    fluxes: Fluxes, redshifts: np.ndarray, recipe: Recipe | None = None, *, folds: int = 5
+) -> list[tuple[np.ndarray, PhotoZ]]:
+    """Return, for each fold, its rows and a model that was trained without them."""
+    fold_of = np.random.default_rng(0).permutation(len(redshifts)) % folds
+    return [
+        (
+            np.flatnonzero(fold_of == fold),
+            PhotoZ(train_photoz(fluxes, np.where(fold_of == fold, np.nan, redshifts), recipe)),
+        )
+        for fold in range(folds)
+    ]
