@@ -1,0 +1,112 @@
+"""The bands that a model reads, and the features made from them.
+
+Magnitudes are arrays of shape (rows, bands), with NaN wherever there is no measurement.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vo_agn.columns.bands import BANDS
+from vo_agn.sources import Magnitudes, Sources
+
+OPTICAL = ("hsc_g", "hsc_r", "hsc_i", "hsc_z", "hsc_y")
+NEAR_INFRARED = ("n2", "n3", "n4")
+MID_INFRARED = ("s7", "s9w", "s11", "l15", "l18w", "l24")
+AKARI_BANDS = (*NEAR_INFRARED, *MID_INFRARED)
+ALL_BANDS = (*OPTICAL, *AKARI_BANDS)
+PAPER_BANDS = (*OPTICAL, *NEAR_INFRARED)
+
+# Marks a band that is a column of the user's table, not one that vo_agn knows.
+INPUT_PREFIX = "input:"
+# Catalogues write 99, -99 or -9999 for no measurement; no real magnitude is this large.
+SENTINEL_MAGNITUDE = 50.0
+SHAPE_WINDOW_LENGTHS = (3, 5, 8)
+
+
+class Photometry(NamedTuple):
+    """Many bands of many sources, each array of shape (rows, bands)."""
+
+    magnitudes: np.ndarray
+    errors: np.ndarray
+    limits: np.ndarray
+
+    @classmethod
+    def of(cls, sources: Sources, bands: Sequence[str], rows: np.ndarray) -> "Photometry":
+        """Gather the numbered rows. An upper limit goes to `limits`, and is NaN in `magnitudes`."""
+        names = [n for b in bands for n in (BANDS[b].column_names if b in BANDS else [b])]
+        picked = Sources(len(rows), {n: sources[n][rows] for n in names if n in sources})
+        read = [read_band(picked, band) for band in bands]
+        return cls(
+            np.stack([band.measured for band in read]).T,
+            np.stack([band.error for band in read]).T,
+            np.stack([np.where(band.is_limit, band.value, np.nan) for band in read]).T,
+        )
+
+    def select(self, rows: np.ndarray) -> "Photometry":
+        """Return the rows picked by a mask or by number."""
+        return Photometry(*(part[rows] for part in self))
+
+    def only(self, bands: np.ndarray) -> "Photometry":
+        """Return a copy in which the bands outside this mask were never observed."""
+        return Photometry(*(np.where(bands, part, np.nan) for part in self))
+
+
+def holds_band(sources: Sources, band: str) -> bool:
+    """Say whether the sources have a column for a known band or for a user's own."""
+    return band in sources if band.startswith(INPUT_PREFIX) else sources.has_band(band)
+
+
+def read_band(sources: Sources, band: str) -> Magnitudes:
+    """Return a known band, or a user's own, which has neither errors nor limits."""
+    if not band.startswith(INPUT_PREFIX):
+        return sources.band(band)
+    unknown = np.full(len(sources), np.nan, np.float32)
+    given = sources.columns.get(band, unknown)
+    value = np.where(np.abs(given) < SENTINEL_MAGNITUDE, given, np.nan).astype(np.float32)
+    return Magnitudes(value, unknown, np.zeros(len(sources), bool))
+
+
+def all_colours(magnitudes: np.ndarray) -> np.ndarray:
+    """Subtract from each band every later one, in the order of `numpy.triu_indices`."""
+    bluer, redder = np.triu_indices(magnitudes.shape[1], 1)
+    return (magnitudes.T[bluer] - magnitudes.T[redder]).T
+
+
+def blend_features(magnitudes: np.ndarray, wavelengths: np.ndarray, core: np.ndarray) -> np.ndarray:
+    """Return every colour, the `core` magnitudes, and the spectrum's bends, slopes and bumps."""
+    bands = np.ascontiguousarray(magnitudes.T, dtype=np.float32)
+    parts = (
+        all_colours(bands.T).T,
+        bands[core],
+        np.diff(bands, 2, axis=0),
+        _power_law_fits(bands, np.log10(wavelengths)),
+    )
+    return np.concatenate(parts, dtype=np.float32).T
+
+
+def _power_law_fits(bands: np.ndarray, log_wavelengths: np.ndarray) -> np.ndarray:
+    """Fit a line to each run of neighbouring bands, giving its slope and the scatter about it.
+
+    An AGN's spectrum is close to a power law, where a galaxy's has a stellar bump and PAH bands.
+    """
+    is_measured = ~np.isnan(bands)
+    x, y = is_measured * log_wavelengths[:, None], np.where(is_measured, bands, 0.0).astype(float)
+    running = np.zeros((len(bands) + 1, 6, bands.shape[1]))
+    for band, moments in enumerate(zip(is_measured, x, y, x * x, x * y, y * y, strict=True)):
+        np.add(running[band], moments, out=running[band + 1])
+    fits = []
+    for length in sorted({min(n, len(bands)) for n in (*SHAPE_WINDOW_LENGTHS, len(bands))}):
+        for first in range(0, len(bands) - length + 1, length // 4 + 1):
+            fits += _line(*(running[len(bands) - first] - running[len(bands) - first - length]))
+    return np.array(fits)
+
+
+def _line(*sums: np.ndarray) -> list[np.ndarray]:
+    count, x, y, xx, xy, yy = sums
+    count = np.where(count >= 3, count, np.nan)
+    spread_x, covariance = xx - x * x / count, xy - x * y / count
+    slope = covariance / np.maximum(spread_x, 1e-9)
+    residual = np.maximum(yy - y * y / count - slope * covariance, 0)
+    return [slope, np.sqrt(residual / (count - 2))]

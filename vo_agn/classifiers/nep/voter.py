@@ -1,0 +1,88 @@
+"""The hard voter of Poliszczuk et al. 2021, inside their two ellipsoids."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vo_agn.classifiers.gates import failing, first_reason
+from vo_agn.classifiers.model_file import ModelFile
+from vo_agn.classifiers.nep.blend import Scores
+from vo_agn.classifiers.nep.gates import band_status, looks_like_star
+from vo_agn.classifiers.nep.photometry import Photometry, all_colours
+from vo_agn.classifiers.trees import TreeEnsemble
+from vo_agn.columns import Status
+
+ROWS_PER_KERNEL_BLOCK = 2048
+
+
+def score_of_votes(votes: np.ndarray, n_members: int) -> np.ndarray:
+    """Turn votes into a score that is never quite 0 or 1."""
+    return (votes + 0.5) / (n_members + 1)
+
+
+def votes_of_score(score: np.ndarray, n_members: int) -> np.ndarray:
+    """Undo `score_of_votes`."""
+    return np.floor(score * (n_members + 1))
+
+
+def squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Return the squared distance of every point from every centre."""
+    return (points**2).sum(axis=1)[:, None] - 2 * points @ centres.T + (centres**2).sum(axis=1)
+
+
+@dataclass(frozen=True)
+class Voter:
+    """Evaluates the arrays that `vo_agn.training.nep.voter` writes.
+
+    Every member is a function of the standardised features that is positive for an AGN.
+    """
+
+    bands: tuple[str, ...]
+    arrays: dict[str, np.ndarray]
+    tree_members: tuple[TreeEnsemble, ...]
+
+    @classmethod
+    def from_file(cls, model: ModelFile) -> "Voter":
+        """Read a model of the kind ``voter``."""
+        members = range(int(model.arrays["n_tree_members"]))
+        trees = tuple(TreeEnsemble.from_arrays(model.arrays, f"member{n}_") for n in members)
+        return cls(tuple(model.card["bands"]), model.arrays, trees)
+
+    @property
+    def n_members(self) -> int:
+        """The number of votes cast."""
+        return len(self.tree_members) + len(self.arrays["kernel_gammas"])
+
+    def score(self, photometry: Photometry) -> Scores:
+        """Gate the sources, and score those that pass by their votes."""
+        magnitudes = photometry.magnitudes
+        every_band = np.ones(len(self.bands), bool)
+        status = first_reason(
+            failing(band_status(photometry, np.isnan(magnitudes), every_band, len(self.bands))),
+            (looks_like_star(magnitudes, self.bands), Status.STAR),
+            (~self._is_inside(magnitudes), Status.OUTSIDE_TRAINING_RANGE),
+        )
+        rows, score = np.flatnonzero(status == Status.OK.value), np.full(len(status), np.nan)
+        score[rows] = score_of_votes(self.votes(magnitudes[rows]), self.n_members)
+        return Scores(status, score, np.zeros(len(status), np.intp))
+
+    def votes(self, magnitudes: np.ndarray) -> np.ndarray:
+        """Count the members that call each source an AGN."""
+        arrays, magnitudes = self.arrays, magnitudes.astype(float)
+        chosen = np.hstack([magnitudes, all_colours(magnitudes)])[:, arrays["features"]]
+        features = (chosen - arrays["feature_mean"]) / arrays["feature_scale"]
+        votes = np.zeros(len(features), np.intp)
+        for trees in self.tree_members:
+            votes += trees.total(features)[:, 0] > 0
+        kernels = list(zip(arrays["kernel_gammas"], arrays["kernel_weights"], strict=True))
+        for start in range(0, len(features), ROWS_PER_KERNEL_BLOCK):
+            block = slice(start, start + ROWS_PER_KERNEL_BLOCK)
+            distances = squared_distances(features[block], arrays["kernel_centres"])
+            for gamma, weights in kernels:
+                votes[block] += np.exp(-gamma * distances) @ weights > 0
+        return votes
+
+    def _is_inside(self, magnitudes: np.ndarray) -> np.ndarray:
+        offsets = magnitudes - self.arrays["ellipsoid_centres"][:, None]
+        mahalanobis = (offsets @ self.arrays["ellipsoid_precisions"] * offsets).sum(axis=2)
+        return (mahalanobis <= self.arrays["ellipsoid_limits"][:, None]).any(axis=0)

@@ -1,0 +1,65 @@
+"""Put a fitted model, its calibration and its card into one model file."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vo_agn.classifiers.model_file import ModelFile
+from vo_agn.classifiers.nep.classifier import calibrated
+from vo_agn.training.nep import paper
+from vo_agn.training.nep.calibration import decision_arrays
+from vo_agn.training.nep.sample import Sample
+from vo_agn.training.toolkit.metrics import five_metrics
+from vo_agn.version import __version__
+
+N_FOLDS = 5
+
+
+def model_file(
+    name: str,
+    kind: str,
+    arrays: dict[str, np.ndarray],
+    sample: Sample,
+    *,
+    core_bands: Sequence[str],
+    features: Sequence[str],
+    held_out: dict[str, np.ndarray],
+    threshold: float,
+    agn_share: float | None,
+) -> ModelFile:
+    """Finish a model. `held_out` has the out-of-fold scores of each view, by its name."""
+    decisions = decision_arrays(sample, np.array([*held_out.values()]), threshold, agn_share)
+    card = {
+        "task": "nep",
+        "kind": kind,
+        "name": name,
+        "cite": [paper.CITATION],
+        "vo_agn_version": __version__,
+        "training_data": sample.describe(),
+        "bands": list(sample.bands),
+        "core_bands": list(core_bands),
+        "features": list(features),
+        "least_p_agn": float(calibrated(decisions["threshold"], decisions["calibration"])),
+        "scores_method": f"{N_FOLDS}-fold cross-validation, on which the threshold may be chosen",
+        "scores": {
+            view: five_metrics(sample.labels, score >= threshold, np.nan_to_num(score))
+            for view, score in held_out.items()
+        },
+    }
+    return ModelFile(card, arrays | decisions)
+
+
+def summarize_model(model: ModelFile) -> str:
+    """Describe a trained model in a few lines."""
+    card, data = model.card, model.card["training_data"]
+    lines = [
+        f"Trained on {data['rows']} labelled sources, {data['agn']} of them AGN.",
+        f"Bands: {', '.join(card['bands'])}",
+        f"nep_agn is true from nep_p_agn = {card['least_p_agn']:.2f}.",
+        f"Scores in {card['scores_method']}:",
+    ]
+    lines += [
+        f"  {view}: " + ", ".join(f"{name} {value:.3f}" for name, value in scores.items())
+        for view, scores in card["scores"].items()
+    ]
+    return "\n".join(lines)
