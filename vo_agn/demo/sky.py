@@ -23,7 +23,8 @@ MAX_OBJECTS = 30_000_000
 MISSED_BY_ALLWISE, MISSED_BY_SDSS, MISSED_BY_AKARI = 0.05, 0.05, 0.05
 
 
-def _uniform_in(cone: Cone, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def uniform_in(cone: Cone, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Return random positions that fill a cone evenly."""
     distance = 2 * np.arcsin(np.sin(np.radians(cone.radius_deg) / 2) * np.sqrt(rng.random(count)))
     return surveys.displaced(cone.ra_deg, cone.dec_deg, np.degrees(distance), rng)
 
@@ -76,9 +77,9 @@ def simulate_sky(
         n_objects = round(OBJECTS_PER_SQUARE_DEG * area)
     if not 0 <= n_objects <= MAX_OBJECTS:
         raise InputError(
-            f"Cannot simulate {n_objects:,} objects at once: n_objects must be 0 to {MAX_OBJECTS:,}."
+            f"Cannot simulate {n_objects:,} objects: n_objects must be 0 to {MAX_OBJECTS:,}."
         )
-    return simulate_at(*_uniform_in(cone, n_objects, np.random.default_rng(seed)), seed=seed)
+    return simulate_at(*uniform_in(cone, n_objects, np.random.default_rng(seed)), seed=seed)
 
 
 @contextmanager

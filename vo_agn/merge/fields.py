@@ -64,24 +64,29 @@ def _groups(lenders: Sequence[Lender]) -> Iterator[_Group]:
 
 
 def _take_group(group: _Group, lenders: Sequence[Lender]) -> dict[str, np.ndarray]:
-    names = (*group.values, *group.companions)
     taken: dict[str, np.ndarray] = {}
     for sources, rows in lenders:
-        held = [name for name in names if name in sources]
+        offered = {n: sources[n] for n in (*group.values, *group.companions) if n in sources}
         if not taken:
-            taken = {name: gather(sources[name], rows) for name in held}
-        elif held:
+            taken = {name: gather(values, rows) for name, values in offered.items()}
+        elif offered:
             at = np.flatnonzero(rows >= 0)
-            have, offered = Sources(len(rows), taken), sources.columns
-            at = at[~_has_any(have.columns, group, at) & _has_any(offered, group, rows[at])]
-            for name in {*taken, *held}:
-                new = sources[name][rows[at]] if name in held else null_of(taken[name])
-                old = taken[name] if name in taken else gather(sources[name][:0], rows)
-                taken[name] = (
-                    old.astype(np.result_type(old, new), copy=False) if name in held else old
-                )
-                taken[name][at] = new
+            at = at[~_has_any(taken, group, at) & _has_any(offered, group, rows[at])]
+            for values in taken.values():
+                values[at] = null_of(values)
+            for name, values in offered.items():
+                old = taken[name] if name in taken else gather(values[:0], rows)
+                taken[name] = _replaced(old, at, values[rows[at]])
     return taken
+
+
+def _replaced(values: np.ndarray, rows: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Put `new` at the rows, which ascend, widening the type if need be."""
+    if len(rows) == len(values):
+        return new
+    values = values.astype(np.result_type(values, new))
+    values[rows] = new
+    return values
 
 
 def _has_any(columns: Mapping[str, np.ndarray], group: _Group, rows: np.ndarray) -> np.ndarray:
@@ -120,18 +125,11 @@ def lender(objects: Sources, name: str, sources: Sources) -> Lender:
 def match_fields(objects: Sources, name: str, sources: Sources) -> dict[str, np.ndarray]:
     """Return a catalogue's identifier and match columns."""
     prefix, rows = MATCH_PREFIXES.get(name, name), objects[f"{name}:row"]
-    identifiers = sources[id_column(name) if id_column(name) in sources else "source_id"]
+    has_own_id = name in MATCH_PREFIXES or id_column(name) in sources
+    identifiers = sources[id_column(name) if has_own_id else "source_id"]
     coverage = np.where(rows >= 0, np.int16(Coverage.OK), np.int16(Coverage.NO_COUNTERPART))
     figures = {f"{prefix}_{figure}": objects[f"{name}:{figure}"] for figure in MATCH_FIGURES}
     return {id_column(name): gather(identifiers, rows), f"{prefix}_match": coverage, **figures}
-
-
-def _replaced(text: np.ndarray, rows: np.ndarray, new: np.ndarray) -> np.ndarray:
-    if len(rows) == len(text):
-        return new
-    text = text.astype(np.result_type(text, new))
-    text[rows] = new
-    return text
 
 
 def _origin_fields(

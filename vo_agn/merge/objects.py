@@ -60,12 +60,13 @@ def locate(sources: Sources, rule: Rule, *, whole_field: bool) -> Sources:
         "radius": np.fmax(size_radius, rule.radius_arcsec),
         "density": density,
         "is_repeat": is_repeat.view(np.int8),
+        "is_bright": (sources["r_mag"] < rules.BRIGHT_R_MAG)[row].view(np.int8),
     }
     return Sources(len(row), columns)
 
 
 def _candidates(left: Sources, right: Sources, rule: Rule) -> tuple[Pairs, np.ndarray]:
-    """Return the pairs within their own radius, and the odds of each against chance."""
+    """Return the pairs within their own radius, and the likelihood of each one's offset."""
     widest = max(side["radius"].max(initial=rule.radius_arcsec) for side in (left, right))
     pairs = find_pairs(sky_of(left), sky_of(right), min(float(widest), rule.max_radius_arcsec))
     radius = np.maximum(left["radius"][pairs.left], right["radius"][pairs.right])
@@ -76,21 +77,22 @@ def _candidates(left: Sources, right: Sources, rule: Rule) -> tuple[Pairs, np.nd
 
     variance = left["variance"][pairs.left] + right["variance"][pairs.right]
     tail_variance = variance + (_TAIL_WIDTH_IN_RADII * radius) ** 2
-    likelihood = offset_density(pairs.arcsec, variance, tail_variance, rule.tail_share)
-    return pairs, likelihood * rule.prior_odds
+    return pairs, offset_density(pairs.arcsec, variance, tail_variance, rule.tail_share)
 
 
 def _chance(pairs: Pairs, left: Sources, right: Sources, rule: Rule) -> np.ndarray:
-    """Return the density of unrelated sources around each pair."""
-    if not rule.counts_neighbours:
-        return np.full(len(pairs.left), rule.usual_density)
-    return np.maximum(left["density"][pairs.left], right["density"][pairs.right])
+    """Return the likelihood that a pair must reach to be more probable than a coincidence."""
+    density = right["density"][pairs.right]
+    if rule.counts_neighbours:
+        density = np.maximum(density, left["density"][pairs.left])
+    is_bright = right["is_bright"][pairs.right] == 1
+    return density / np.where(is_bright, rules.BRIGHT_PRIOR_ODDS, rule.prior_odds)
 
 
 def _without_repeats(pairs: Pairs, weight: np.ndarray, right: Sources, rule: Rule) -> np.ndarray:
     """Mark the pairs that remain when a row with a likely primary detection ignores the others."""
     is_repeat = right["is_repeat"][pairs.right] == 1
-    likely_primary = ~is_repeat & (weight >= rule.usual_density)
+    likely_primary = ~is_repeat & (weight * rules.BRIGHT_PRIOR_ODDS >= rule.usual_density)
     return ~is_repeat | (np.bincount(pairs.left, likely_primary)[pairs.left] == 0)
 
 

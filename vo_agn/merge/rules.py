@@ -14,6 +14,8 @@ ROUNDS = 2
 LEAST_P_MATCH = 0.5
 # SDSS takes detections this close for one object.
 REPEAT_ARCSEC = 1.0
+# Nearly every SDSS source this bright is in AllWISE, so one close by is seldom there by chance.
+BRIGHT_R_MAG, BRIGHT_PRIOR_ODDS = 19.0, 9.0
 
 GALAXY_RADIUS_IN_SEMI_MAJOR = 1 / 3
 MAX_GALAXY_RADIUS_ARCSEC = 20.0
@@ -43,7 +45,7 @@ RULES = {
     # NEP-Wide is one field of even depth, so its density needs no counting.
     "nep": Rule("AKARI ", 3.0, 3.0, 0.7, 0.5, usual_density=1.6e-3, counts_neighbours=False),
     "hecate": Rule("PGC ", 5.0, MAX_GALAXY_RADIUS_ARCSEC, 1.0, 0.7, prior_odds=9, tail_share=0.3),
-    "sdss": Rule("SDSS ", 3.0, 5.0, 0.1, 0.1, usual_density=2.5e-3),
+    "sdss": Rule("SDSS ", 3.0, 5.0, 0.1, 0.1, usual_density=2.5e-3, prior_odds=1.5, tail_share=0.1),
 }
 
 

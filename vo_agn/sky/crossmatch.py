@@ -24,7 +24,7 @@ _PRIOR_SAMPLE, _PRIOR_STEPS = 20_000, 30
 
 
 class _Sites(NamedTuple):
-    """A table's distinct positions. Rows that share one are matched as a crowd, not pair by pair."""
+    """A table's distinct positions. Rows that share one are matched together."""
 
     sky: SortedSky
     variance: np.ndarray
@@ -77,10 +77,11 @@ def _prior_odds(ratios: np.ndarray, n_smaller: int, n_larger: int) -> float:
     That number is found by expectation-maximisation, so unrelated tables get low probabilities.
     """
     sample = ratios[:: len(ratios) // _PRIOR_SAMPLE + 1]
-    n_real, odds = float(len(ratios)), 1.0
+    n_real = n_pairs = float(min(len(ratios), n_smaller))
+    odds = 1.0
     for _ in range(_PRIOR_STEPS if len(ratios) else 0):
         odds = (n_real + 1) / (n_smaller - n_real + 1) / (1 - n_real / (n_larger + 1))
-        n_real = len(ratios) * float(np.mean(odds * sample / (1 + odds * sample)))
+        n_real = n_pairs * float(np.mean(odds * sample / (1 + odds * sample)))
     return odds
 
 

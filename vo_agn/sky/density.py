@@ -5,8 +5,9 @@ import numpy as np
 from vo_agn.sky.angles import ARCSEC_PER_DEG
 
 _ARCSEC_PER_RADIAN = np.degrees(ARCSEC_PER_DEG)
-_CELL_SIZES_ARCSEC = (7.5, 30.0, 120.0, 480.0, 1920.0, 7680.0, 30720.0)
-_ENOUGH_NEIGHBOURS = 8
+_SMALLEST_CELL_ARCSEC, _USUAL_CELL_ARCSEC, _LARGEST_CELL_ARCSEC, _CELL_STEP = 5, 150, 30_000, 4
+_ENOUGH, _PLENTY = 8, 400  # neighbours in a cell
+_ROUGH_SHARE = 0.05  # of sources, that may be left with too few
 
 
 def count_neighbours(
@@ -47,17 +48,16 @@ def _repeats(values: np.ndarray) -> np.ndarray:
 
 
 def adaptive_density(ra_deg: np.ndarray, dec_deg: np.ndarray) -> np.ndarray:
-    """Return sources per square arcsecond around each, from the smallest cell that holds enough."""
-    density = np.full(len(ra_deg), np.nan, np.float32)
-    for size in _sizes_worth_trying(ra_deg, dec_deg):
+    """Return sources per square arcsecond around each, from a cell that holds enough to count."""
+    size = _USUAL_CELL_ARCSEC
+    count, area = count_neighbours(ra_deg, dec_deg, size)
+    while len(count) and count.mean() > _PLENTY and size > _SMALLEST_CELL_ARCSEC:
+        size /= _CELL_STEP
         count, area = count_neighbours(ra_deg, dec_deg, size)
-        is_last = size == _CELL_SIZES_ARCSEC[-1]
-        settled = np.isnan(density) & ((count >= _ENOUGH_NEIGHBOURS) | is_last)
-        np.copyto(density, np.maximum(count, 1) / area, where=settled)
-        if not np.isnan(density).any():
-            break
+    density, is_rough = np.maximum(count, 1) / area, count < _ENOUGH
+    while is_rough.sum() > _ROUGH_SHARE * len(density) and size < _LARGEST_CELL_ARCSEC:
+        size *= _CELL_STEP
+        count, area = count_neighbours(ra_deg, dec_deg, size)
+        np.copyto(density, np.maximum(count, 1) / area, where=is_rough)
+        is_rough &= count < _ENOUGH
     return density
-
-
-def _sizes_worth_trying(ra_deg: np.ndarray, dec_deg: np.ndarray) -> tuple[float, ...]:
-    return _CELL_SIZES_ARCSEC[2:]

@@ -78,6 +78,9 @@ def read_positions(table: Any, side: str) -> Positions:
     names = _column_names(table)
     position_names = _find(names, POSITION_NAMES)
     if not position_names:
+        for name in names:
+            if hasattr(table[name], "transform_to"):
+                return read_positions(table[name], side)
         has = f"the columns {', '.join(names[:20])}" if names else f"type {type(table).__name__}"
         raise InputError(f"The {side} table needs the columns ra and dec, but has {has}.")
     ra, dec = (_angles(table, name, u.deg, side) for name in position_names)
