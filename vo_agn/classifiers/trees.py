@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,7 +32,21 @@ class TreeNodes(NamedTuple):
 
 
 @dataclass(frozen=True)
-class TreeEnsemble:
+class StoredArrays:
+    """A part of a model, whose fields are all arrays."""
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], prefix: str = "") -> Self:
+        """Read what `to_arrays` wrote."""
+        return cls(*(arrays[prefix + part.name] for part in fields(cls)))
+
+    def to_arrays(self, prefix: str = "") -> dict[str, np.ndarray]:
+        """Return the arrays to keep in a model file."""
+        return {prefix + part.name: getattr(self, part.name) for part in fields(self)}
+
+
+@dataclass(frozen=True)
+class TreeEnsemble(StoredArrays):
     """Trees whose leaf values are summed.
 
     Nodes are numbered level by level across all trees, roots first. The children of the k-th
@@ -74,15 +88,6 @@ class TreeEnsemble:
             _round_down_to_float32(threshold[order[is_split[order]]]),
             value.reshape(len(left), -1)[order[~is_split[order]]].astype(np.float32),
         )
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], prefix: str = "") -> "TreeEnsemble":
-        """Read what `to_arrays` wrote."""
-        return cls(*(arrays[prefix + part.name] for part in fields(cls)))
-
-    def to_arrays(self, prefix: str = "") -> dict[str, np.ndarray]:
-        """Return the arrays to keep in a model file."""
-        return {prefix + part.name: getattr(self, part.name) for part in fields(self)}
 
     @property
     def n_trees(self) -> int:

@@ -1,4 +1,4 @@
-"""The default model: extra trees and boosted trees, averaged, on whichever bands a source has."""
+"""The default model: the mean of three learners, on whichever bands a source has."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +8,13 @@ import numpy as np
 from vo_agn.classifiers.gates import failing, first_reason
 from vo_agn.classifiers.model_file import ModelFile
 from vo_agn.classifiers.nep.gates import band_status, looks_like_star
-from vo_agn.classifiers.nep.photometry import Photometry, all_colours, blend_features
+from vo_agn.classifiers.nep.kernel import KernelMachine
+from vo_agn.classifiers.nep.photometry import (
+    Photometry,
+    all_colours,
+    kernel_features,
+    tree_features,
+)
 from vo_agn.classifiers.trees import TreeEnsemble
 from vo_agn.columns import Status
 
@@ -34,7 +40,7 @@ class Layout:
     """The bands of a model, from blue to red.
 
     A source needs half of the `core` bands, and at least two. Each of the `views`, a mask over the
-    bands, has trees of its own; a source goes to the first that holds all its measurements.
+    bands, has learners of its own; a source goes to the first that holds all its measurements.
     """
 
     bands: tuple[str, ...]
@@ -47,10 +53,15 @@ class Layout:
         """How many of the core bands a source needs."""
         return max(2, (int(self.core.sum()) + 1) // 2)
 
-    def features(self, magnitudes: np.ndarray, view: int) -> np.ndarray:
+    def tree_features(self, magnitudes: np.ndarray, view: int) -> np.ndarray:
         """Return what the trees of one view are given."""
         seen = self.views[view]
-        return blend_features(magnitudes[:, seen], self.wavelengths[seen], self.core[seen])
+        return tree_features(magnitudes[:, seen], self.wavelengths[seen], self.core[seen])
+
+    def kernel_features(self, magnitudes: np.ndarray, view: int) -> np.ndarray:
+        """Return what the kernel machine of one view is given."""
+        seen = self.views[view]
+        return kernel_features(magnitudes[:, seen], self.core[seen])
 
     def view_of(self, magnitudes: np.ndarray) -> np.ndarray:
         """Return the number of each source's view."""
@@ -63,9 +74,17 @@ class Layout:
         return np.where(is_noisy, np.nan, photometry.magnitudes), status
 
 
+class Learners(NamedTuple):
+    """Extra trees, which give a probability; boosted trees and a kernel machine, log-odds."""
+
+    forest: TreeEnsemble
+    booster: TreeEnsemble
+    kernel: KernelMachine
+
+
 @dataclass(frozen=True)
 class Blend:
-    """The trees of each view, and the range of the training set.
+    """The learners of each view, and the range of the training set.
 
     The ranges have shape (2, n), least then greatest, over the core bands and over all colours.
     """
@@ -73,30 +92,31 @@ class Blend:
     layout: Layout
     magnitude_range: np.ndarray
     colour_range: np.ndarray
-    forests: tuple[TreeEnsemble, ...]
-    boosters: tuple[TreeEnsemble, ...]
+    learners: tuple[Learners, ...]
 
     @classmethod
     def from_file(cls, model: ModelFile) -> "Blend":
         """Read the arrays that `to_arrays` gave."""
         arrays = model.arrays
-        views = range(len(arrays["views"]))
-        return cls(
-            Layout(
-                tuple(model.card["bands"]), arrays["wavelengths"], arrays["core"], arrays["views"]
-            ),
-            arrays["magnitude_range"],
-            arrays["colour_range"],
-            tuple(TreeEnsemble.from_arrays(arrays, f"forest{view}_") for view in views),
-            tuple(TreeEnsemble.from_arrays(arrays, f"booster{view}_") for view in views),
+        bands = tuple(model.card["bands"])
+        layout = Layout(bands, arrays["wavelengths"], arrays["core"], arrays["views"])
+        learners = tuple(
+            Learners(
+                TreeEnsemble.from_arrays(arrays, f"forest{view}_"),
+                TreeEnsemble.from_arrays(arrays, f"booster{view}_"),
+                KernelMachine.from_arrays(arrays, f"kernel{view}_"),
+            )
+            for view in range(len(layout.views))
         )
+        return cls(layout, arrays["magnitude_range"], arrays["colour_range"], learners)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Return the arrays to keep in a model file."""
         arrays = {name: getattr(self.layout, name) for name in ("wavelengths", "core", "views")}
         arrays |= {"magnitude_range": self.magnitude_range, "colour_range": self.colour_range}
-        for view, (forest, booster) in enumerate(zip(self.forests, self.boosters, strict=True)):
-            arrays |= forest.to_arrays(f"forest{view}_") | booster.to_arrays(f"booster{view}_")
+        for view, learners in enumerate(self.learners):
+            for name, learner in learners._asdict().items():
+                arrays |= learner.to_arrays(f"{name}{view}_")
         return arrays
 
     def score(self, photometry: Photometry) -> Scores:
@@ -109,12 +129,17 @@ class Blend:
             (self._is_outside(magnitudes), Status.OUTSIDE_TRAINING_RANGE),
         )
         views, score = self.layout.view_of(magnitudes), np.full(len(status), np.nan)
-        for view, (forest, booster) in enumerate(zip(self.forests, self.boosters, strict=True)):
+        for view in range(len(self.learners)):
             rows = np.flatnonzero((views == view) & (status == Status.OK.value))
             if len(rows):
-                features = self.layout.features(magnitudes[rows], view)
-                score[rows] = (forest.mean(features) + logistic(booster.total(features)))[:, 0] / 2
+                score[rows] = self._mean_of_learners(magnitudes[rows], view)
         return Scores(status, score, views)
+
+    def _mean_of_learners(self, magnitudes: np.ndarray, view: int) -> np.ndarray:
+        forest, booster, kernel = self.learners[view]
+        features = self.layout.tree_features(magnitudes, view)
+        smooth = logistic(kernel.total(self.layout.kernel_features(magnitudes, view)))
+        return (forest.mean(features) + logistic(booster.total(features)) + smooth)[:, 0] / 3
 
     def _is_too_faint(self, photometry: Photometry) -> np.ndarray:
         at_least = np.fmax(photometry.magnitudes, photometry.limits)[:, self.layout.core]

@@ -98,7 +98,7 @@ class NEPClassifier:
         columns["nep_agn"][rows] = score >= threshold[is_ok]
         columns["nep_p_agn"][rows] = calibrated(score, self._model.arrays["calibration"])
         if isinstance(self._evaluator, Voter):
-            columns["nep_votes"][rows] = votes_of_score(score, self._evaluator.n_members)
+            columns["nep_votes"][rows] = votes_of_score(score, len(self._evaluator.members))
 
 
 def _thresholds(
@@ -110,4 +110,4 @@ def _thresholds(
         return np.fmin.reduce(np.where(purities >= purity, scores, np.nan), axis=1)
     if completeness is not None:
         return np.where(arrays["operating_completeness"] >= completeness, scores, 0).max(axis=1)
-    return np.full(len(purities), arrays["threshold"])
+    return arrays["thresholds"]

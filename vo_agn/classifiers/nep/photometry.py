@@ -74,14 +74,23 @@ def all_colours(magnitudes: np.ndarray) -> np.ndarray:
     return (magnitudes.T[bluer] - magnitudes.T[redder]).T
 
 
-def blend_features(magnitudes: np.ndarray, wavelengths: np.ndarray, core: np.ndarray) -> np.ndarray:
-    """Return every colour, the `core` magnitudes, and the spectrum's bends, slopes and bumps."""
+def kernel_features(magnitudes: np.ndarray, core: np.ndarray) -> np.ndarray:
+    """Return a few colours and one magnitude, then a flag for each gap outside the `core` bands."""
+    anchor = np.flatnonzero(core)[-1]
+    from_anchor = magnitudes - magnitudes[:, [anchor]]
+    from_anchor[:, anchor] = magnitudes[:, anchor]
+    return np.hstack([np.diff(magnitudes), from_anchor, np.isnan(magnitudes[:, ~core])])
+
+
+def tree_features(magnitudes: np.ndarray, wavelengths: np.ndarray, core: np.ndarray) -> np.ndarray:
+    """Return all colours, the `core` magnitudes, the spectrum's shape and a count of red bands."""
     bands = np.ascontiguousarray(magnitudes.T, dtype=np.float32)
     parts = (
         all_colours(bands.T).T,
         bands[core],
         np.diff(bands, 2, axis=0),
         _power_law_fits(bands, np.log10(wavelengths)),
+        (~np.isnan(bands[np.flatnonzero(core)[-1] + 1 :])).sum(axis=0, keepdims=True),
     )
     return np.concatenate(parts, dtype=np.float32).T
 

@@ -8,11 +8,10 @@ from vo_agn.classifiers.gates import failing, first_reason
 from vo_agn.classifiers.model_file import ModelFile
 from vo_agn.classifiers.nep.blend import Scores
 from vo_agn.classifiers.nep.gates import band_status, looks_like_star
+from vo_agn.classifiers.nep.kernel import KernelMachine
 from vo_agn.classifiers.nep.photometry import Photometry, all_colours
 from vo_agn.classifiers.trees import TreeEnsemble
 from vo_agn.columns import Status
-
-ROWS_PER_KERNEL_BLOCK = 2048
 
 
 def score_of_votes(votes: np.ndarray, n_members: int) -> np.ndarray:
@@ -25,11 +24,6 @@ def votes_of_score(score: np.ndarray, n_members: int) -> np.ndarray:
     return np.floor(score * (n_members + 1))
 
 
-def squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Return the squared distance of every point from every centre."""
-    return (points**2).sum(axis=1)[:, None] - 2 * points @ centres.T + (centres**2).sum(axis=1)
-
-
 @dataclass(frozen=True)
 class Voter:
     """Evaluates the arrays that `vo_agn.training.nep.voter` writes.
@@ -39,19 +33,16 @@ class Voter:
 
     bands: tuple[str, ...]
     arrays: dict[str, np.ndarray]
-    tree_members: tuple[TreeEnsemble, ...]
+    members: tuple[TreeEnsemble | KernelMachine, ...]
 
     @classmethod
     def from_file(cls, model: ModelFile) -> "Voter":
         """Read a model of the kind ``voter``."""
-        members = range(int(model.arrays["n_tree_members"]))
-        trees = tuple(TreeEnsemble.from_arrays(model.arrays, f"member{n}_") for n in members)
-        return cls(tuple(model.card["bands"]), model.arrays, trees)
-
-    @property
-    def n_members(self) -> int:
-        """The number of votes cast."""
-        return len(self.tree_members) + len(self.arrays["kernel_gammas"])
+        members = tuple(
+            (KernelMachine if is_svm else TreeEnsemble).from_arrays(model.arrays, f"member{n}_")
+            for n, is_svm in enumerate(model.arrays["is_svm"])
+        )
+        return cls(tuple(model.card["bands"]), model.arrays, members)
 
     def score(self, photometry: Photometry) -> Scores:
         """Gate the sources, and score those that pass by their votes."""
@@ -63,7 +54,7 @@ class Voter:
             (~self._is_inside(magnitudes), Status.OUTSIDE_TRAINING_RANGE),
         )
         rows, score = np.flatnonzero(status == Status.OK.value), np.full(len(status), np.nan)
-        score[rows] = score_of_votes(self.votes(magnitudes[rows]), self.n_members)
+        score[rows] = score_of_votes(self.votes(magnitudes[rows]), len(self.members))
         return Scores(status, score, np.zeros(len(status), np.intp))
 
     def votes(self, magnitudes: np.ndarray) -> np.ndarray:
@@ -71,16 +62,7 @@ class Voter:
         arrays, magnitudes = self.arrays, magnitudes.astype(float)
         chosen = np.hstack([magnitudes, all_colours(magnitudes)])[:, arrays["features"]]
         features = (chosen - arrays["feature_mean"]) / arrays["feature_scale"]
-        votes = np.zeros(len(features), np.intp)
-        for trees in self.tree_members:
-            votes += trees.total(features)[:, 0] > 0
-        kernels = list(zip(arrays["kernel_gammas"], arrays["kernel_weights"], strict=True))
-        for start in range(0, len(features), ROWS_PER_KERNEL_BLOCK):
-            block = slice(start, start + ROWS_PER_KERNEL_BLOCK)
-            distances = squared_distances(features[block], arrays["kernel_centres"])
-            for gamma, weights in kernels:
-                votes[block] += np.exp(-gamma * distances) @ weights > 0
-        return votes
+        return np.sum([member.total(features)[:, 0] > 0 for member in self.members], axis=0)
 
     def _is_inside(self, magnitudes: np.ndarray) -> np.ndarray:
         offsets = magnitudes - self.arrays["ellipsoid_centres"][:, None]

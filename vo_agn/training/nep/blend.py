@@ -9,13 +9,14 @@ from xgboost import XGBClassifier
 
 from vo_agn import progress
 from vo_agn.classifiers.model_file import ModelFile
-from vo_agn.classifiers.nep.blend import Blend, Layout
+from vo_agn.classifiers.nep.blend import Blend, Layout, Learners
 from vo_agn.classifiers.nep.photometry import AKARI_BANDS, NEAR_INFRARED, Photometry, all_colours
 from vo_agn.columns import Status
 from vo_agn.columns.bands import BANDS
-from vo_agn.training.nep.calibration import best_threshold
+from vo_agn.training.nep.calibration import best_threshold, check_agn_share
 from vo_agn.training.nep.card import N_FOLDS, model_file
 from vo_agn.training.nep.export import booster_trees, forest_trees
+from vo_agn.training.nep.kernel import fit_kernel_regression
 from vo_agn.training.nep.sample import Sample
 from vo_agn.training.nep.stars import simulate_stars
 
@@ -30,7 +31,7 @@ N_NOISY_COPIES = 6
 NOISE_FLOOR_MAG = 0.04
 BAND_DROPOUT = 0.1
 CORE_BAND_DROPOUT = 0.04
-ALL_OPTIONAL_BANDS_DROPOUT = 0.05
+ALL_OPTIONAL_BANDS_DROPOUT = 0.1
 STARS_PER_SOURCE = 0.05
 
 # How far beyond the most extreme training source the model still answers.
@@ -42,6 +43,7 @@ FEATURES = (
     "magnitudes in the core bands",
     "second differences of neighbouring bands",
     "slope and scatter of power laws through runs of bands",
+    "which of the other bands are measured",
 )
 
 
@@ -61,6 +63,7 @@ def train_blend(
     seed
         Fixes every random choice.
     """
+    check_agn_share(agn_share)
     layout = _layout(sample)
     magnitudes, status = layout.usable(sample.photometry)
     sample = replace(sample, photometry=sample.photometry._replace(magnitudes=magnitudes))
@@ -86,7 +89,7 @@ def train_blend(
         core_bands=core_bands,
         features=FEATURES,
         held_out=dict(zip(views, scores, strict=True)),
-        threshold=best_threshold(scores, sample.labels),
+        thresholds=[best_threshold(score, sample.labels) for score in scores],
         agn_share=agn_share,
     )
 
@@ -125,19 +128,19 @@ def _fit(
     )
     size = max(1, n_trees // INNER_TREE_DIVISOR) if is_inner else n_trees
     forest = ExtraTreesClassifier(size, random_state=seed, **FOREST)
-    forests, boosters = [], []
-    for view in range(len(layout.views)):
-        forest.fit(layout.features(photometry.magnitudes, view), labels)
-        booster.fit(layout.features(noisy, view), np.tile(labels, N_NOISY_COPIES))
-        forests.append(forest_trees(forest))
-        boosters.append(booster_trees(booster))
+    learners = []
+    for view, seen in enumerate(layout.views):
+        forest.fit(layout.tree_features(photometry.magnitudes, view), labels)
+        booster.fit(layout.tree_features(noisy, view), np.tile(labels, N_NOISY_COPIES))
+        features = layout.kernel_features(photometry.magnitudes, view)
+        kernel = fit_kernel_regression(features, labels, int((seen & ~layout.core).sum()), rng)
+        learners.append(Learners(forest_trees(forest), booster_trees(booster), kernel))
     real = sample.photometry.magnitudes
     return Blend(
         layout,
         _extremes(real[:, layout.core], BRIGHT_MARGIN_MAG, FAINT_MARGIN_MAG),
         _extremes(all_colours(real), COLOUR_MARGIN_MAG, COLOUR_MARGIN_MAG),
-        tuple(forests),
-        tuple(boosters),
+        tuple(learners),
     )
 
 

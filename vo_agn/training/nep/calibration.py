@@ -14,75 +14,103 @@ from vo_agn.training.nep import paper
 from vo_agn.training.nep.sample import Sample
 
 SCORE_GRID = np.linspace(0.005, 0.995, 199)
-# F1 is flat near its peak and rough at this sample size, so the peak of a blurred curve is taken.
-THRESHOLD_BLUR = 0.04
+THRESHOLD_BLUR_LOG_ODDS = 0.15
 LEAST_SELECTED_FOR_PURITY = 20
 # The paper's voter selects this share of its unlabelled sources, and finds 64% of labelled AGN.
 FIELD_SELECTED_SHARE = paper.N_CANDIDATES / paper.N_UNLABELLED
 FIELD_AGN_SHARE = FIELD_SELECTED_SHARE / paper.VOTER_RECALL
-MAX_LOG_TILT = 20.0
+# Unlabelled sources are taken to be AGN less often than labelled ones of the same photometry. Red
+# sources were targeted for their colours, so that least else can have biased their labels: they are
+# given this part of the others' drop in log-odds. It is an assumption, not a measurement.
+RED_SHARE_OF_TILT = 0.5
+MAX_LOG_TILT = 40.0
 
 
-def best_threshold(scores: np.ndarray, labels: np.ndarray) -> float:
-    """Return the score that maximises F1 over all the views, of shape (views, rows)."""
-    f1 = []
-    for threshold in SCORE_GRID:
-        selected = np.nan_to_num(expit((scores - threshold) / THRESHOLD_BLUR))
-        f1.append(np.mean(2 * selected @ labels / (selected.sum(axis=1) + labels.sum())))
-    return float(SCORE_GRID[np.argmax(f1)])
+def best_threshold(score: np.ndarray, labels: np.ndarray) -> float:
+    """Return the score above which F1 is greatest.
+
+    The curve of F1 is rough at this sample size, so two steady estimates are averaged: the peak of
+    the blurred curve, and half the greatest F1, where the peak lies for calibrated scores.
+    """
+    labels, margins = labels.astype(float), log_odds(score)
+
+    def f1(selected: np.ndarray) -> float:
+        return 2 * selected @ labels / (selected.sum() + labels.sum())
+
+    blurred = [
+        f1(np.nan_to_num(expit((margins - least) / THRESHOLD_BLUR_LOG_ODDS)))
+        for least in log_odds(SCORE_GRID)
+    ]
+    greatest = max(f1(score >= least) for least in SCORE_GRID)
+    return float(SCORE_GRID[np.argmax(blurred)] + greatest / 2) / 2
 
 
-def field_weights(sample: Sample, score: np.ndarray, agn_share: float | None = None) -> np.ndarray:
+def field_weights(sample: Sample, agn_share: float | None = None) -> np.ndarray:
     """Weight labelled sources so that they stand for those that the model will be asked about.
 
-    The North Ecliptic Pole field is the labelled sample itself, plus unlabelled sources that are
-    fainter, less often selected and less often AGN (`agn_share`) by the paper's counts. Of another
-    survey nothing is known but `agn_share`, and without that the weights are equal.
+    The North Ecliptic Pole field is the labelled sample itself, plus unlabelled sources that by the
+    paper's counts are fainter, less often red, less often seen in the mid-infrared, and less often
+    AGN (`agn_share`). Of another survey nothing is known but `agn_share`, if that.
     """
+    is_agn = sample.labels == 1
+    if sample.is_nep:
+        unlabelled = _tilted(*_field_cells(sample), is_agn, agn_share or FIELD_AGN_SHARE)
+        weights = unlabelled * paper.N_UNLABELLED + paper.N_LABELLED / len(sample)
+        return weights / weights.mean()
+    share = agn_share or is_agn.mean()
+    return np.where(is_agn, share / is_agn.mean(), (1 - share) / (1 - is_agn.mean()))
+
+
+def check_agn_share(agn_share: float | None) -> None:
+    """Refuse a share that is not one."""
     if agn_share is not None and not 0 < agn_share < 1:
         raise InputError(f"The AGN share must be between 0 and 1, not {agn_share}.")
-    is_agn = sample.labels == 1
-    if not sample.is_nep:
-        share = agn_share or is_agn.mean()
-        return np.where(is_agn, share / is_agn.mean(), (1 - share) / (1 - is_agn.mean()))
-    score = np.nan_to_num(score)
-    is_selected = score >= np.quantile(score, 1 - paper.VOTER_SELECTED_SHARE)
-    cells = 2 * is_selected + (sample.magnitude("n2") > paper.FAINT_N2)
-    cell_shares = np.outer(
-        [1 - FIELD_SELECTED_SHARE, FIELD_SELECTED_SHARE],
-        [1 - paper.CANDIDATES_FAINT_SHARE, paper.CANDIDATES_FAINT_SHARE],
-    )
-    unlabelled = _rake(cells, cell_shares, is_agn, agn_share or FIELD_AGN_SHARE)
-    weights = unlabelled * paper.N_UNLABELLED + paper.N_LABELLED / len(sample)
-    return weights / weights.mean()
 
 
-def _rake(
-    cells: np.ndarray, cell_shares: np.ndarray, is_agn: np.ndarray, agn_share: float
+def _field_cells(sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each source's cell, that cell's share of the unlabelled, and its part of the tilt.
+
+    Red sources, with N2-N4 > 0, stand for the paper's candidates.
+    """
+    n2, n4, s7, s11 = map(sample.magnitude, ("n2", "n4", "s7", "s11"))
+    is_red, is_faint, has_both = n2 > n4, n2 > paper.FAINT_N2, ~np.isnan(s7 + s11)
+
+    def share(holds: np.ndarray, if_so: float) -> np.ndarray:
+        return np.where(holds, if_so, 1 - if_so)
+
+    shares = share(is_red, FIELD_SELECTED_SHARE) * share(is_faint, paper.CANDIDATES_FAINT_SHARE)
+    if has_both.any():
+        seen_share = paper.CANDIDATES_WITH_S7_AND_S11 / paper.N_CANDIDATES
+        shares *= np.where(is_red, share(has_both, seen_share), 1)
+    cells = 4 * is_red + 2 * is_faint + (is_red & has_both)
+    return cells, shares, np.where(is_red, RED_SHARE_OF_TILT, 1)
+
+
+def _tilted(
+    cells: np.ndarray, shares: np.ndarray, parts: np.ndarray, is_agn: np.ndarray, agn_share: float
 ) -> np.ndarray:
-    """Give each cell its share, and scale the odds of an AGN alike in all until they have theirs."""
+    """Give each cell its share, and scale the odds of an AGN within cells until AGN have theirs."""
 
     def weights(log_tilt: float) -> np.ndarray:
-        tilted = np.exp(log_tilt * is_agn)
-        shares = tilted * cell_shares.ravel()[cells] / np.bincount(cells, tilted)[cells]
-        return shares / shares.sum()
+        tilted = np.exp(log_tilt * parts * is_agn)
+        unscaled = tilted * shares / np.bincount(cells, tilted)[cells]
+        return unscaled / unscaled.sum()
 
     def excess(log_tilt: float) -> float:
         return weights(log_tilt)[is_agn].sum() - agn_share
 
-    # A cell that holds one class alone can put the share out of reach.
-    if excess(-MAX_LOG_TILT) >= 0 or excess(MAX_LOG_TILT) <= 0:
-        one_cell = np.zeros_like(cells)
-        return _rake(one_cell, np.ones(1), is_agn, np.clip(agn_share, 1e-6, 1 - 1e-6))
-    return weights(brentq(excess, -MAX_LOG_TILT, MAX_LOG_TILT))
+    if excess(-MAX_LOG_TILT) < 0 < excess(MAX_LOG_TILT):
+        return weights(brentq(excess, -MAX_LOG_TILT, MAX_LOG_TILT))
+    # Cells that hold one class alone put the share out of reach, so they cannot be kept.
+    return np.where(is_agn, agn_share / is_agn.sum(), (1 - agn_share) / (~is_agn).sum())
 
 
 def decision_arrays(
-    sample: Sample, scores: np.ndarray, threshold: float, agn_share: float | None = None
+    sample: Sample, scores: np.ndarray, agn_share: float | None = None
 ) -> dict[str, np.ndarray]:
     """Return what `NEPClassifier` needs to act on scores, from held-out ones of each view."""
     labels = np.broadcast_to(sample.labels, scores.shape)
-    weights = np.array([field_weights(sample, score, agn_share) for score in scores])
+    weights = np.broadcast_to(field_weights(sample, agn_share), scores.shape)
     answered = ~np.isnan(scores)
     platt = LogisticRegression(C=100).fit(
         log_odds(scores[answered])[:, None], labels[answered], weights[answered]
@@ -92,7 +120,6 @@ def decision_arrays(
     n_found = np.array([(scores[:, is_agn] >= least).sum(axis=1) for least in SCORE_GRID]).T
     enough = np.where(n_selected >= LEAST_SELECTED_FOR_PURITY, n_selected, np.nan)
     return {
-        "threshold": np.array(threshold),
         "calibration": np.array([platt.coef_[0, 0], platt.intercept_[0]]),
         "operating_scores": SCORE_GRID,
         "operating_purity": n_found / enough,

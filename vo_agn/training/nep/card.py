@@ -24,11 +24,13 @@ def model_file(
     core_bands: Sequence[str],
     features: Sequence[str],
     held_out: dict[str, np.ndarray],
-    threshold: float,
+    thresholds: Sequence[float],
     agn_share: float | None,
 ) -> ModelFile:
     """Finish a model. `held_out` has the out-of-fold scores of each view, by its name."""
-    decisions = decision_arrays(sample, np.array([*held_out.values()]), threshold, agn_share)
+    scores = np.array([*held_out.values()])
+    decisions = decision_arrays(sample, scores, agn_share) | {"thresholds": np.array(thresholds)}
+    least_p_agn = calibrated(decisions["thresholds"], decisions["calibration"])
     card = {
         "task": "nep",
         "kind": kind,
@@ -39,11 +41,11 @@ def model_file(
         "bands": list(sample.bands),
         "core_bands": list(core_bands),
         "features": list(features),
-        "least_p_agn": float(calibrated(decisions["threshold"], decisions["calibration"])),
+        "least_p_agn": dict(zip(held_out, least_p_agn.tolist(), strict=True)),
         "scores_method": f"{N_FOLDS}-fold cross-validation, on which the threshold may be chosen",
         "scores": {
             view: five_metrics(sample.labels, score >= threshold, np.nan_to_num(score))
-            for view, score in held_out.items()
+            for view, score, threshold in zip(held_out, scores, thresholds, strict=True)
         },
     }
     return ModelFile(card, arrays | decisions)
@@ -55,11 +57,11 @@ def summarize_model(model: ModelFile) -> str:
     lines = [
         f"Trained on {data['rows']} labelled sources, {data['agn']} of them AGN.",
         f"Bands: {', '.join(card['bands'])}",
-        f"nep_agn is true from nep_p_agn = {card['least_p_agn']:.2f}.",
         f"Scores in {card['scores_method']}:",
     ]
     lines += [
-        f"  {view}: " + ", ".join(f"{name} {value:.3f}" for name, value in scores.items())
+        f"  {view} (nep_agn from nep_p_agn = {card['least_p_agn'][view]:.2f}): "
+        + ", ".join(f"{name} {value:.3f}" for name, value in scores.items())
         for view, scores in card["scores"].items()
     ]
     return "\n".join(lines)

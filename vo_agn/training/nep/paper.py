@@ -26,10 +26,10 @@ CANDIDATES_FILE = (
 )
 
 N_LABELLED, N_UNLABELLED, N_CANDIDATES = 1547, 33119, 465
-# In cross-validation the voter selects 173 labelled sources, and finds 127 of the 199 AGN.
-VOTER_SELECTED_SHARE = 173 / N_LABELLED
+# In cross-validation.
 VOTER_RECALL = 127 / 199
 FAINT_N2, CANDIDATES_FAINT_SHARE = 19.7, 0.70
+CANDIDATES_WITH_S7_AND_S11 = 113
 
 N_FEATURES = {1: 8, 2: 10}
 # Of galaxies, then of AGN.

@@ -35,7 +35,7 @@ LABEL_WORDS = {"1": 1, "1.0": 1, "true": 1, "0": 0, "0.0": 0, "false": 0}
 
 @dataclass(frozen=True)
 class Sample:
-    """Sources with their `bands` and `labels` (1 for an AGN), and the `table` that they are from."""
+    """Sources with their `bands` and `labels` (1 for an AGN), and their rows of the `table`."""
 
     bands: tuple[str, ...]
     photometry: Photometry

@@ -1,0 +1,179 @@
+"""The six kinds of model, each with or without class balance and under three weightings."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.utils import check_random_state
+from xgboost import XGBClassifier
+
+from vo_agn.exceptions import InputError
+from vo_agn.training.toolkit.base import BinaryClassifier
+from vo_agn.training.toolkit.metrics import TEST_SHARE, shuffled_splits
+from vo_agn.training.toolkit.selection import KSSelector
+from vo_agn.training.toolkit.weights import distance_weights, error_weights
+
+KINDS = ("dummy", "logistic", "svm", "random_forest", "extra_trees", "xgboost")
+WEIGHTINGS = ("none", "error", "distance")
+EARLY_STOPPING_ROUNDS = 30
+
+
+def logistic_regression(*, l1_ratio: float = 0, **options: Any) -> LogisticRegression:
+    """Return a logistic regression with an L1 (1) or L2 (0) penalty."""
+    # scikit-learn 1.8 replaced `penalty` by `l1_ratio`.
+    if LogisticRegression().l1_ratio is None:
+        options["penalty"] = "l1" if l1_ratio else "l2"
+    else:
+        options["l1_ratio"] = l1_ratio
+    return LogisticRegression(**{"solver": "liblinear", "max_iter": 1000, **options})
+
+
+class FuzzyClassifier(BinaryClassifier):
+    """One model of Poliszczuk et al. 2021: it selects, weights, standardises and then fits.
+
+    Every step is learnt in `fit`, so cross-validating this estimator leaks nothing.
+
+    Parameters
+    ----------
+    kind : {"dummy", "logistic", "svm", "random_forest", "extra_trees", "xgboost"}
+        XGBoost's rounds are stopped early on a fifth of the training rows, then refitted on all.
+    balanced
+        Whether the two classes count equally.
+    weighting : {"none", "error", "distance"}
+        The fuzzy weights. "error" needs ``fit(X, y, errors=...)``.
+    n_features
+        How many features `KSSelector` makes from the columns. None takes the columns as they are.
+    parameters
+        Hyperparameters of the underlying scikit-learn or XGBoost model.
+    n_estimators
+        The trees of a forest, or the most rounds of XGBoost.
+    random_state
+        Fixes the random choices.
+    """
+
+    def __init__(
+        self,
+        kind: str = "svm",
+        *,
+        balanced: bool = False,
+        weighting: str = "none",
+        n_features: int | None = 8,
+        parameters: Mapping[str, Any] | None = None,
+        n_estimators: int = 500,
+        random_state: Any = 0,
+    ) -> None:
+        self.kind = kind
+        self.balanced = balanced
+        self.weighting = weighting
+        self.n_features = n_features
+        self.parameters = parameters
+        self.n_estimators = n_estimators
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, errors: ArrayLike | None = None) -> Self:
+        """Fit to magnitudes `X`, one column a band from blue to red, and their `errors`."""
+        for value, choices in ((self.kind, KINDS), (self.weighting, WEIGHTINGS)):
+            if value not in choices:
+                raise InputError(f"{value!r} is not one of {', '.join(choices)}.")
+        features, labels = self._training_rows(X, y)
+        self.selector_ = None
+        if self.n_features is not None:
+            self.selector_ = KSSelector(self.n_features).fit(features, labels)
+            features = self.selector_.transform(features)
+        weights = self._weights(features, labels, errors)
+        self.scaler_ = StandardScaler().fit(features)
+        features = self.scaler_.transform(features)
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        self.model_ = self._unfitted(labels, seed)
+        if self.kind == "xgboost" and np.bincount(labels).min() >= 1 / TEST_SHARE:
+            self.model_.set_params(n_estimators=self._best_rounds(features, labels, weights, seed))
+        self.model_.fit(features, labels, sample_weight=weights)
+        return self
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Return a score that is positive for an AGN: the SVM's margin, or a probability less ½."""
+        features = self._new_rows(X)
+        if self.selector_ is not None:
+            features = self.selector_.transform(features)
+        features = self.scaler_.transform(features)
+        if self.kind == "svm":
+            return self.model_.decision_function(features)
+        return self.model_.predict_proba(features)[:, 1].astype(float) - 0.5
+
+    def _weights(
+        self, features: np.ndarray, labels: np.ndarray, errors: ArrayLike | None
+    ) -> np.ndarray:
+        if self.weighting == "distance":
+            return distance_weights(features, labels)
+        if self.weighting == "none":
+            return np.ones(len(labels))
+        if errors is None:
+            raise InputError("Error weights need the magnitude errors: fit(X, y, errors=...).")
+        return error_weights(errors, labels)
+
+    def _unfitted(self, labels: np.ndarray, seed: int) -> Any:
+        options = {"random_state": seed, **(self.parameters or {})}
+        if self.kind == "dummy":
+            return DummyClassifier(strategy="stratified", **options)
+        if self.kind == "xgboost":
+            odds = (labels == 0).sum() / labels.sum() if self.balanced else 1.0
+            fixed = {"n_estimators": self.n_estimators, "scale_pos_weight": odds, "n_jobs": 1}
+            return XGBClassifier(**fixed | options)
+        options["class_weight"] = "balanced" if self.balanced else None
+        if self.kind == "logistic":
+            return logistic_regression(**options)
+        if self.kind == "svm":
+            return SVC(**options)
+        forest = RandomForestClassifier if self.kind == "random_forest" else ExtraTreesClassifier
+        return forest(**{"n_estimators": self.n_estimators, **options})
+
+    def _best_rounds(
+        self, features: np.ndarray, labels: np.ndarray, weights: np.ndarray, seed: int
+    ) -> int:
+        train, watched = next(shuffled_splits(1, seed).split(features, labels))
+        probe = clone(self.model_).set_params(early_stopping_rounds=EARLY_STOPPING_ROUNDS)
+        # The watched loss must be the one that is minimised, class balance included.
+        balanced = weights * np.where(labels == 1, probe.scale_pos_weight, 1)
+        probe.fit(
+            features[train],
+            labels[train],
+            sample_weight=weights[train],
+            eval_set=[(features[watched], labels[watched])],
+            sample_weight_eval_set=[balanced[watched]],
+            verbose=False,
+        )
+        return probe.best_iteration + 1
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = tags.non_deterministic = self.kind == "dummy"
+        return tags
+
+
+def model_grid(
+    *, parameters: Mapping[str, Mapping[str, Any]] | None = None, **options: Any
+) -> dict[str, FuzzyClassifier]:
+    """Return the dummy and the 30 other models, under names such as ``svm-balanced-error``.
+
+    `parameters` gives hyperparameters by those names; `options` go to every `FuzzyClassifier`.
+    """
+    models = {"dummy": FuzzyClassifier("dummy", **options)}
+    for kind in KINDS[1:]:
+        for balance in ("plain", "balanced"):
+            for weighting in WEIGHTINGS:
+                name = f"{kind}-{balance}-{weighting}"
+                models[name] = FuzzyClassifier(
+                    kind,
+                    balanced=balance == "balanced",
+                    weighting=weighting,
+                    parameters=(parameters or {}).get(name),
+                    **options,
+                )
+    return models
