@@ -1,0 +1,207 @@
+"""Read CSV and its relatives, with identifiers and flags kept as exact text."""
+
+import io
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import reduce
+from itertools import islice
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from astropy.table import Table
+from pyarrow import csv
+
+from vo_agn.columns import COLUMNS, Kind
+from vo_agn.exceptions import InputError
+from vo_agn.formats.arrow import numpy_array
+from vo_agn.formats.cell_types import CellType, strings, typed
+from vo_agn.formats.csv_write import without_apostrophes
+from vo_agn.formats.header_row import LINES_SEARCHED, SPACES, Header, find_header, split
+from vo_agn.formats.record import table_of, unique_names
+from vo_agn.formats.stored import Stored
+from vo_agn.photometry.layout import is_result
+from vo_agn.photometry.recognise import name_column
+
+Opener = Callable[[], BinaryIO]
+
+_BLOCK_BYTES = 4 << 20
+_ALWAYS_TEXT = re.compile(
+    r"(cc_flags|ccf|ph_qual|qph|designation|cntr|(spec|best)?obj_?id|sdss_(photid|specid))(_\d)?",
+    re.IGNORECASE,
+)
+_RESULT_TYPES = {
+    Kind.FLOAT: CellType.FLOAT,
+    Kind.DOUBLE: CellType.FLOAT,
+    Kind.COUNT: CellType.INTEGER,
+    Kind.FLAG: CellType.BOOLEAN,
+}
+
+
+def text_batches(stream: BinaryIO, header: Header) -> Iterator[pa.RecordBatch]:
+    """Yield the rows as text. A row with too few or too many cells is an error."""
+    names = [str(position) for position in range(len(header.names))]
+    ragged = []
+
+    def on_ragged(row: Any) -> str:
+        if row.text.lstrip().startswith("#") or not row.text.strip(" \t,;"):
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    try:
+        yield from csv.open_csv(
+            stream,
+            csv.ReadOptions(
+                use_threads=False,
+                block_size=_BLOCK_BYTES,
+                skip_rows=header.n_lines,
+                column_names=names,
+            ),
+            csv.ParseOptions(
+                delimiter=header.delimiter, newlines_in_values=True, invalid_row_handler=on_ragged
+            ),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        if ragged:
+            row = ragged[0]
+            raise InputError(
+                f"Row {row.number} has {row.actual_columns} cells where the header has "
+                f"{row.expected_columns}: {row.text[:100]!r}."
+            ) from error
+        if not re.search("Empty CSV|Could not skip", str(error)):  # a header alone is no fault
+            raise InputError(f"It is not delimited text in UTF-8: {error}.") from error
+
+
+def text_columns(stream: BinaryIO, header: Header) -> list[pa.Array]:
+    """Return all the rows as columns of text."""
+    return _joined(list(text_batches(stream, header)), header)
+
+
+def _joined(batches: list[pa.RecordBatch], header: Header) -> list[pa.Array]:
+    if not batches:
+        return [strings() for _ in header.names]
+    return [pa.concat_arrays(parts) for parts in zip(*(b.columns for b in batches), strict=True)]
+
+
+def _least_types(header: Header) -> list[CellType]:
+    def least(name: str) -> CellType:
+        if name in COLUMNS and is_result(header.names):
+            return _RESULT_TYPES.get(COLUMNS[name].kind, CellType.TEXT)
+        return CellType.TEXT if _ALWAYS_TEXT.fullmatch(name) else CellType.NULL
+
+    return [least(name) for name in header.names]
+
+
+def _described(column: Stored) -> Stored:
+    """Give a result's column back the type and labels that CSV has no room for."""
+    spec = COLUMNS[column.name]
+    dtype = spec.kind.value[0] if spec.kind in (Kind.FLOAT, Kind.COUNT) else column.values.dtype.str
+    labels = spec.unit or "", spec.ucd, spec.description
+    return Stored(column.name, column.values, column.mask, *labels, original={"dtype": dtype})
+
+
+def _table(cells: list[pa.Array], header: Header, types: list[CellType]) -> Table:
+    columns = []
+    units = header.units or [""] * len(cells)
+    for name, text, least, unit in zip(header.names, cells, types, units, strict=True):
+        values, mask = numpy_array(typed(text, least, decimal_comma=header.delimiter != ",")[1])
+        mask = mask | np.isnan(values) if values.dtype.kind == "f" else mask
+        column = Stored(name, values, mask, unit)
+        columns.append(
+            _described(column) if name in COLUMNS and is_result(header.names) else column
+        )
+    return table_of(columns)
+
+
+def parse_csv(data: bytes) -> Table:
+    """Read a service's CSV, whose header is its first line that is no comment.
+
+    Raises
+    ------
+    InputError
+        If there is no header, or a row has the wrong number of cells.
+    """
+    for number, line in enumerate(io.BytesIO(data), start=1):
+        if line.strip() and not line.startswith(b"#"):
+            header = Header(split(line.decode("utf-8-sig", "replace").strip(), ","), number)
+            return _table(text_columns(pa.BufferReader(data), header), header, _least_types(header))
+    raise InputError("The CSV has no header.")
+
+
+def _read_header(opener: Opener) -> tuple[Header, Opener]:
+    with io.TextIOWrapper(opener(), encoding="utf-8-sig") as text:
+        header = find_header([line.rstrip("\n") for line in islice(text, LINES_SEARCHED)])
+    names = without_apostrophes(strings(*header.names)).to_pylist()
+    header = replace(header, names=names)
+    if header.delimiter != SPACES:
+        return header, opener
+    with opener() as stream:
+        lines = (line.strip() for line in stream.read().splitlines())
+        data = b"\n".join(re.sub(rb'("[^"]*")|\s+', lambda m: m[1] or b" ", line) for line in lines)
+    return header, lambda: pa.BufferReader(data)
+
+
+def _tidied(cells: list[pa.Array], header: Header) -> list[pa.Array]:
+    """Trim cells. Where rows have names, drop empty rows; elsewhere they may stand for sources."""
+    if name_column(unique_names(header.names)) and all(column.null_count for column in cells):
+        is_filled = reduce(pc.or_, map(pc.is_valid, cells))
+        cells = [column.filter(is_filled) for column in cells]
+    return [pc.utf8_trim_whitespace(column) for column in cells]
+
+
+def read_delimited(opener: Opener, *, tidy: bool) -> Table:
+    """Read a file of delimited text. With `tidy`, padding and spacer rows are left out."""
+    header, opener = _read_header(opener)
+    with opener() as stream:
+        cells = [without_apostrophes(column) for column in text_columns(stream, header)]
+    if tidy:
+        cells = _tidied(cells, header)
+        # Spreadsheets leave columns that have neither a name nor a value.
+        kept = [
+            i for i, name in enumerate(header.names) if name or cells[i].null_count < len(cells[i])
+        ]
+        units = header.units and [header.units[i] for i in kept]
+        header = replace(header, names=[header.names[i] for i in kept], units=units)
+        cells = [cells[i] for i in kept]
+    return _table(cells, header, _least_types(header))
+
+
+def rechunked(batches: Iterator[pa.RecordBatch], n_rows: int) -> Iterator[list[pa.RecordBatch]]:
+    """Group batches, cut where needed, into runs of `n_rows` rows; the last may be shorter."""
+    run, room = [], n_rows
+    for batch in batches:
+        while len(batch) >= room:
+            yield [*run, batch.slice(0, room)]
+            batch, run, room = batch.slice(room), [], n_rows
+        if len(batch):
+            run.append(batch)
+            room -= len(batch)
+    if run:
+        yield run
+
+
+def iter_delimited(opener: Opener, chunk_rows: int) -> Iterator[Table]:
+    """Yield a file in chunks. It is read twice, so that every chunk has the same types."""
+    header, opener = _read_header(opener)
+    types = _least_types(header)
+    with opener() as stream:
+        for batch in text_batches(stream, header):
+            types = [
+                least.common(typed(cells, least, decimal_comma=header.delimiter != ",")[0])
+                for least, cells in zip(types, batch.columns, strict=True)
+            ]
+    with opener() as stream:
+        runs = rechunked(text_batches(stream, header), chunk_rows)
+        run: list[pa.RecordBatch] | None = next(runs, [])
+        while run is not None:
+            cells = [without_apostrophes(column) for column in _joined(run, header)]
+            yield _table(_tidied(cells, header), header, types)
+            run = next(runs, None)
