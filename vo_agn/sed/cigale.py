@@ -15,6 +15,7 @@ from vo_agn.classifiers.gates import MIN_REDSHIFT
 from vo_agn.columns.bands import AKARI, HSC, SDSS, WISE
 from vo_agn.columns.sed import SedStatus
 from vo_agn.exceptions import InputError
+from vo_agn.formats import read_input
 from vo_agn.sed.grid import FIT_BANDS
 from vo_agn.sed.likelihood import ERROR_FLOOR, LIMIT_SIGMAS
 from vo_agn.sed.screening import Screened, screen
@@ -136,7 +137,6 @@ def read_cigale(
     results : Table or path
         CIGALE's ``out/results.fits`` or ``out/results.txt``.
     """
-    from vo_agn.formats import read_input
 
     table, sources = read_sources(table_or_path, columns)
     screened, results = screen(sources), read_input(results)

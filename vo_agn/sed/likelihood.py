@@ -42,7 +42,7 @@ SHARE_PRIOR = np.where(SHARES == 0, PRIOR_NO_AGN, (1 - PRIOR_NO_AGN) * SHARE_WID
 
 # About a source's middle flux. It spans 20 mag, and keeps single precision finite.
 FLUX_RANGE = 1e4
-N_DRAWS = 256
+N_DRAWS = 512
 NEGLIGIBLE_CHI2 = 24.0
 # Pairs are drawn by exp(-chi2 / 3), flatter than the likelihood, so that its tails are sampled.
 DRAW_TEMPERATURE = 3
@@ -79,18 +79,23 @@ class _Products(NamedTuple):
     aa: np.ndarray
 
 
+def _prepared(fluxes: Fluxes, bands: np.ndarray) -> tuple[Fluxes, float]:
+    """Return the bands of one source with their full errors, in a unit near 1, and that unit."""
+    mjy, relative_error, is_limit = fluxes.select(bands)
+    unit_mjy = np.sqrt(mjy[~is_limit].min() * mjy[~is_limit].max())
+    errors = np.where(is_limit, LIMIT_STAND_IN_ERROR, np.hypot(relative_error, ERROR_FLOOR[bands]))
+    return Fluxes((mjy / unit_mjy).clip(1 / FLUX_RANGE, FLUX_RANGE), errors, is_limit), unit_mjy
+
+
 def _inner_products(
-    source: Fluxes, hosts: np.ndarray, agn: np.ndarray, bands: np.ndarray
+    source: Fluxes, hosts: np.ndarray, agn: np.ndarray, is_optical: np.ndarray
 ) -> _Products:
-    is_detected = ~source.is_limit
-    relative = np.hypot(source.relative_error, ERROR_FLOOR[bands])
-    relative[source.is_limit] = LIMIT_STAND_IN_ERROR
-    data = is_detected / relative
+    data = ~source.is_limit / source.relative_error
     # Shrinking the direction of the common optical error makes the errors independent.
-    common = data * IS_OPTICAL[bands] * APERTURE_ERROR
+    common = data * is_optical * APERTURE_ERROR
     norm = np.sqrt(1 + common @ common)
-    shrink = np.identity(len(bands)) - np.outer(common, common / (norm * (norm + 1)))
-    whiten = (shrink / (relative * source.mjy)).astype(np.float32)
+    shrink = np.identity(len(data)) - np.outer(common, common / (norm * (norm + 1)))
+    whiten = (shrink / (source.relative_error * source.mjy)).astype(np.float32)
     data, hosts, agn = (shrink @ data).astype(np.float32), whiten @ hosts, whiten @ agn
     return _Products(
         float(data @ data),
@@ -138,24 +143,39 @@ def _limit_correction(over_limit: np.ndarray) -> np.ndarray:
     return excess**2 - (over_limit / LIMIT_STAND_IN_ERROR) ** 2
 
 
+def _aperture_correction(model_over_data: np.ndarray, variance: float) -> np.ndarray:
+    """Return what makes the chi-square of too faint an optical model one of magnitudes.
+
+    In flux, a model with no optical light at all would be only five sigma off.
+    """
+    ratio = model_over_data.clip(1 / FLUX_RANGE, 1)
+    return (np.log(ratio) ** 2 - (1 - ratio) ** 2) / np.float32(variance)
+
+
 def posterior(fluxes: Fluxes, models: Models) -> Posterior:
     """Weigh `models` against the fluxes of one source."""
     bands = np.flatnonzero(~np.isnan(fluxes.mjy))
-    source = fluxes.select(bands)
-    detected = source.mjy[~source.is_limit]
-    unit_mjy = np.sqrt(detected.min() * detected.max())
-    source = source._replace(mjy=(source.mjy / unit_mjy).clip(1 / FLUX_RANGE, FLUX_RANGE))
+    source, unit_mjy = _prepared(fluxes, bands)
     hosts, agn = models.hosts[bands], models.agn[bands]
-    p = _inner_products(source, hosts, agn, bands)
+    p = _inner_products(source, hosts, agn, IS_OPTICAL[bands])
     pairs, stands_for = _draw_pairs(_gain_of_pairs(p))
     a, h = np.divmod(pairs, hosts.shape[1])
 
     overlap = _LINEAR @ np.array([p.dh[h], p.da[a]])
     scale = overlap / (_QUADRATIC @ np.array([p.hh[h], p.ah.take(pairs), p.aa[a]]))
     chi2 = p.dd - scale * overlap
+
+    def model_over_data(band_weights: np.ndarray) -> np.ndarray:
+        weights = (band_weights / source.mjy).astype(np.float32)
+        return scale * (_LINEAR @ np.array([(weights @ hosts)[h], (weights @ agn)[a]]))
+
     for band in np.flatnonzero(source.is_limit):
-        mixed = _LINEAR @ np.array([hosts[band, h], agn[band, a]])
-        chi2 += _limit_correction(scale * mixed / np.float32(source.mjy[band]))
+        chi2 += _limit_correction(model_over_data(bands == bands[band]))
+    optical = (IS_OPTICAL[bands] & ~source.is_limit) / source.relative_error**2
+    if total := optical.sum():
+        chi2 += _aperture_correction(
+            model_over_data(optical / total), APERTURE_ERROR**2 + 1 / total
+        )
 
     share, pair = divmod(int(chi2.argmin()), len(pairs))
     least = chi2[share, pair]

@@ -9,7 +9,9 @@ from astropy.table import Table
 from vo_agn.columns import SED_COLUMNS
 from vo_agn.columns.bands import BANDS
 from vo_agn.exceptions import InputError
+from vo_agn.formats import read_input
 from vo_agn.photometry.keep import with_input_columns
+from vo_agn.photometry.recognise import recognise
 from vo_agn.photometry.tabulate import to_table
 from vo_agn.sed.fit import fit_sources
 from vo_agn.sed.grid import bundled_grid
@@ -32,8 +34,6 @@ def provenance() -> dict[str, list[Any]]:
 
 def read_sources(table_or_path: Any, columns: Mapping[str, str] | None) -> tuple[Table, Sources]:
     """Read a user's table and recognise its columns. Refuse one without any photometry."""
-    from vo_agn.formats import read_input
-    from vo_agn.photometry.recognise import recognise
 
     table = read_input(table_or_path)
     sources = recognise(table, columns=columns)

@@ -6,7 +6,7 @@ import numpy as np
 
 from vo_agn.classifiers.model_file import ModelFile
 from vo_agn.exceptions import InputError
-from vo_agn.sed.fluxes import Fluxes
+from vo_agn.sed.fluxes import Fluxes, total_fluxes
 from vo_agn.sed.photoz import (
     BANDS_USED,
     BIN_EDGES,
@@ -20,6 +20,7 @@ from vo_agn.sed.photoz import (
     network_input,
     raw_features,
 )
+from vo_agn.sed.tables import read_sources
 
 OUTLIER_ERROR = 0.15  # per 1 + z
 MAD_TO_SIGMA = 1.48
@@ -53,7 +54,7 @@ def redshift_scores(estimated: np.ndarray, true: np.ndarray) -> dict[str, float]
     if not len(errors):
         return {"n": 0, "sigma": np.nan, "eta": np.nan}
     sigma, eta = MAD_TO_SIGMA * np.median(errors), np.mean(errors > OUTLIER_ERROR)
-    return {"n": len(errors), "sigma": float(sigma), "eta": float(eta)}
+    return {"n": len(errors), "sigma": round(float(sigma), 4), "eta": round(float(eta), 4)}
 
 
 def _examples(
@@ -143,6 +144,12 @@ def train_photoz(fluxes: Fluxes, redshifts: np.ndarray, recipe: Recipe | None = 
         "recipe": recipe._asdict(),
     }
     return ModelFile(card, arrays)
+
+
+def train_photoz_on(table_or_path: Any) -> ModelFile:
+    """Train on a table of HSC and AKARI magnitudes with spectroscopic redshifts."""
+    _, sources = read_sources(table_or_path, None)
+    return train_photoz(total_fluxes(sources), sources["redshift_spec"])
 
 
 def held_out_models(

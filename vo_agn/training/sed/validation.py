@@ -1,0 +1,131 @@
+"""Measure the SED check on simulated sources and on the NEP spectra."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+from vo_agn.columns.bands import HSC
+from vo_agn.columns.sed import SedStatus
+from vo_agn.exceptions import InputError
+from vo_agn.photometry.recognise import recognise
+from vo_agn.sed.fit import fit_sources, trial_fits
+from vo_agn.sed.fluxes import Fluxes, total_fluxes
+from vo_agn.sed.grid import redshift_of
+from vo_agn.sed.photoz import PhotoZ
+from vo_agn.sed.tables import read_sources
+from vo_agn.sources import Sources
+from vo_agn.training.sed.nep_sample import (
+    GALAXIES,
+    REDSHIFT_DIVIDE,
+    classes_of,
+    count_verdicts,
+    fit_held_out,
+    without,
+)
+from vo_agn.training.sed.photoz import held_out_models, redshift_scores
+from vo_agn.training.sed.simulate import BAND_SETS, simulate_sources
+from vo_agn.training.sed.templates import Templates, read_templates
+
+OPTICAL = [band.key for band in HSC]
+# Every second node, up to z = 4.5.
+SEARCHED_NODES = np.arange(1, 172, 2)
+
+
+def score_simulation(simulated: Table) -> dict[str, float]:
+    """Return the bias of `frac_agn`, and how often its 68% interval holds the truth."""
+    fitted = fit_sources(recognise(simulated))
+    is_ok = fitted["sed_status"] == SedStatus.OK
+    miss = (fitted["frac_agn"] - np.asarray(simulated["true_frac_agn"]))[is_ok]
+    right_type = (fitted["p_type1"] > 0.5) == (np.asarray(simulated["true_angle"]) < 50)
+    return {
+        "with_verdict": is_ok.mean(),
+        "bias": miss.mean(),
+        "scatter": miss.std(),
+        "coverage": (np.abs(miss) < fitted["frac_agn_err"][is_ok]).mean(),
+        "right_type": right_type[fitted["sed_agn"] == 1].mean(),
+    }
+
+
+def _simulations(templates: Templates, n: int) -> Iterator[dict[str, Any]]:
+    for name, bands in BAND_SETS.items():
+        for noise in (0.05, 0.1):
+            simulated = simulate_sources(templates, n, bands, noise=noise, seed=2021)
+            yield {"bands": name, "noise": noise} | score_simulation(simulated)
+
+
+def grid_redshifts(fluxes: Fluxes) -> np.ndarray:
+    """Return the median redshift that the grid alone gives, with a prior even in ln(1 + z)."""
+    trials = np.tile(redshift_of(SEARCHED_NODES), (len(fluxes.mjy), 1))
+    evidence = np.empty(trials.shape)
+    for row, node, _, (weights, best) in trial_fits(fluxes, trials):
+        evidence[row, SEARCHED_NODES.searchsorted(node)] = np.log(weights.sum()) - best.chi2 / 2
+    running = np.exp(evidence - evidence.max(axis=1, keepdims=True)).cumsum(axis=1)
+    return redshift_of(SEARCHED_NODES[(running < running[:, -1:] / 2).sum(axis=1)])
+
+
+def is_held_out(table: Table) -> np.ndarray:
+    """Pick the half of the NEP sample that had no part in choosing the grid, errors and priors."""
+    if "AKR_ID" not in table.colnames or table["AKR_ID"].dtype.kind not in "iu":
+        raise InputError("The sample needs the column AKR_ID, whose odd numbers are held out.")
+    return np.asarray(table["AKR_ID"]) % 2 == 1
+
+
+def _verdicts(
+    fits: Mapping[str, Sources], classes: Mapping[str, np.ndarray]
+) -> Iterator[dict[str, Any]]:
+    for given, fitted in fits.items():
+        for name, rows in classes.items():
+            chi2 = np.ma.median(np.ma.masked_invalid(fitted["sed_reduced_chi2"][rows]))
+            counts = count_verdicts(fitted, rows)
+            yield {"given": given, "sample": name} | counts | {"median_reduced_chi2": chi2}
+
+
+def _redshifts(
+    estimates: Mapping[str, np.ndarray], true: np.ndarray, classes: Mapping[str, np.ndarray]
+) -> Iterator[dict[str, Any]]:
+    for method, estimated in estimates.items():
+        for name, rows in classes.items():
+            rows = rows & (true < (REDSHIFT_DIVIDE if name == GALAXIES else np.inf))
+            scores = redshift_scores(estimated[rows], true[rows])
+            yield {"method": method, "sample": name, "sources": rows.sum()} | scores
+
+
+def _spectra(
+    table: Table, sources: Sources, folds: Sequence[tuple[np.ndarray, PhotoZ]]
+) -> dict[str, Table]:
+    true = sources["redshift_spec"]
+    scored = is_held_out(table) & (true > 0)
+    classes = {name: rows & scored for name, rows in classes_of(table).items()}
+    fits = {
+        "spectroscopic z": Sources(len(sources), fit_sources(sources)),
+        "no z": fit_held_out(sources, folds),
+        "no z, no HSC": fit_held_out(without(sources, bands=OPTICAL), folds),
+    }
+    from_grid = np.full(len(sources), np.nan)
+    from_grid[scored] = grid_redshifts(total_fluxes(sources).select(scored))
+    estimates = {
+        "networks": fits["no z"]["sed_redshift"],
+        "networks, no HSC": fits["no z, no HSC"]["sed_redshift"],
+        "grid": from_grid,
+    }
+    return {
+        "Verdicts on the held-out half": Table(list(_verdicts(fits, classes))),
+        "Redshifts on the held-out half": Table(list(_redshifts(estimates, true, classes))),
+    }
+
+
+def validate(
+    template_folder: str | os.PathLike[str], training: Any, *, n_simulated: int = 1000
+) -> dict[str, Table]:
+    """Return the manual's figures as tables, by title. `training` is the NEP training sample."""
+    templates = read_templates(template_folder)
+    table, sources = read_sources(training, None)
+    folds = held_out_models(total_fluxes(sources), sources["redshift_spec"])
+    tables = _spectra(table, sources, folds)
+    tables["Simulated sources"] = Table(list(_simulations(templates, n_simulated)))
+    for column in (c for t in tables.values() for c in t.itercols() if c.dtype.kind == "f"):
+        column.format = ".3f"
+    return tables
