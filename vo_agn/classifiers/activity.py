@@ -16,6 +16,7 @@ from vo_agn.exceptions import InputError
 
 NETWORK, FOREST = "network", "calibrated_forest"
 N_LAYERS = 3
+PAPER = "Daoutis, Kyritsis, Kouroumpatzakis & Zezas 2023, A&A 679, A76"
 # The classes of the SDSS sample of Daoutis et al. 2023, which all have W3.
 PAPER_COUNTS = np.array([35878, 1337, 1322, 1673, 744])
 SKY_SHARES = PAPER_COUNTS / PAPER_COUNTS.sum()
@@ -37,7 +38,7 @@ def agn_log_odds(probabilities: np.ndarray, w3_is_limit: np.ndarray) -> np.ndarr
     Probabilities of sources with a W3 limit already hold those sources' own shares.
     """
     shares = SKY_SHARES.astype(np.float32)[:, None]
-    weighted = np.maximum(probabilities * (shares + w3_is_limit * (1 - shares)), 1e-12)
+    weighted = np.maximum(probabilities * np.maximum(shares, w3_is_limit), 1e-12)
     others = sum(weighted[member] for member in Activity if member != Activity.AGN)
     return np.log(weighted[Activity.AGN] / others)
 
@@ -47,12 +48,32 @@ def sigmoid(log_odds: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-log_odds.clip(-60, 60)))
 
 
+def calibrated_p_is_agn(
+    probabilities: np.ndarray, w3_is_limit: np.ndarray, calibration: np.ndarray
+) -> np.ndarray:
+    """Return the chance of an AGN on the sky. `calibration` is a slope and two intercepts."""
+    slope, intercept, limit_intercept = calibration.astype(np.float32)
+    log_odds = agn_log_odds(probabilities, w3_is_limit)
+    return sigmoid(slope * log_odds + intercept + limit_intercept * w3_is_limit)
+
+
+def forest_features(colours: Colours) -> np.ndarray:
+    """Return the paper's three colours, one row per source.
+
+    A forest's thresholds can lie exactly on a millimagnitude, so the noise that single-precision
+    magnitudes leave in such a colour is taken out.
+    """
+    features = colours.values[:R_W1].T.astype(float)
+    rounded = features.round(3)
+    return np.where(np.abs(features - rounded) < 2e-6, rounded, features)
+
+
 def forest_probabilities(
     forest: TreeEnsemble, sigmoids: np.ndarray, colours: Colours
 ) -> np.ndarray:
     """Return a forest's probabilities, calibrated class by class as scikit-learn does."""
     slopes, intercepts = sigmoids[:, :, None]
-    return normalised(sigmoid(-(slopes * forest.mean(colours.values[:R_W1].T).T + intercepts)))
+    return normalised(sigmoid(-(slopes * forest.mean(forest_features(colours)).T + intercepts)))
 
 
 class ActivityModel:
@@ -68,7 +89,7 @@ class ActivityModel:
             else:
                 self._forest = TreeEnsemble.from_arrays(file.arrays, "forest_")
             self.training_range = TrainingRange(file.arrays["training_range"])
-            self._slope, self._intercept = file.arrays["agn_calibration"].tolist()
+            self._calibration = file.arrays["agn_calibration"]
         except KeyError as error:
             raise InputError(f"The five-class model lacks its array {error}.") from error
 
@@ -81,14 +102,11 @@ class ActivityModel:
 
     def predict(self, colours: Colours) -> Prediction:
         """Judge sources whose colours are all there."""
-        return self.interpret(self.probabilities(colours), colours.w3_is_limit)
-
-    def interpret(self, probabilities: np.ndarray, w3_is_limit: np.ndarray) -> Prediction:
-        """Derive the class, the class set and the chance of an AGN from probabilities."""
+        probabilities, w3_is_limit = self.probabilities(colours), colours.w3_is_limit
         activity = probabilities.argmax(axis=0).astype(np.int16)
-        log_odds = self._slope * agn_log_odds(probabilities, w3_is_limit) + self._intercept
+        p_is_agn = calibrated_p_is_agn(probabilities, w3_is_limit, self._calibration)
         class_set = self._class_set(probabilities, activity, w3_is_limit)
-        return Prediction(probabilities, activity, class_set, sigmoid(log_odds))
+        return Prediction(probabilities, activity, class_set, p_is_agn)
 
     def _class_set(
         self, probabilities: np.ndarray, activity: np.ndarray, w3_is_limit: np.ndarray

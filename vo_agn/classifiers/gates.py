@@ -7,6 +7,7 @@ import numpy as np
 
 from vo_agn.classifiers import stars
 from vo_agn.classifiers.cuts import is_saturated
+from vo_agn.classifiers.kinds import point_source_g_r
 from vo_agn.columns import NULL_CODE, Status
 from vo_agn.columns.context import Morphology, SpectralClass
 from vo_agn.columns.identity import Coverage
@@ -91,7 +92,7 @@ def is_extragalactic(sources: Sources) -> np.ndarray:
 
 
 def place_and_spectrum(sources: Sources) -> np.ndarray:
-    """Return the status that bars every classifier: in a Galactic zone, or a star by its spectrum."""
+    """Return ok, or what bars every classifier: a Galactic zone, or a star's spectrum."""
     is_galactic = sources["ebv"] > MAX_EBV
     if "ra" in sources:
         is_galactic |= in_galactic_zone(sources["ra"], sources["dec"])
@@ -118,7 +119,7 @@ def nearby_galaxy_status(
     shape = sources["morphology"]
     is_unproven = ~is_extragalactic(sources) & (shape != Morphology.EXTENDED.value)
     is_assumed = redshift.kind == RedshiftKind.ASSUMED.value
-    g, r = sources.band("g").measured, sources.band("r").measured
+    g, r = point_source_g_r(sources)
     return first_reason(
         (redshift.status == Status.REDSHIFT_TOO_HIGH.value, Status.REDSHIFT_TOO_HIGH),
         (shape == Morphology.POINT.value, Status.STAR),

@@ -30,7 +30,7 @@ class Colours(NamedTuple):
     Attributes
     ----------
     values
-        One row for each of `COLOUR_NAMES`. r-W1 is of the total light, and may be NaN.
+        One row for each of `COLOUR_NAMES`. r-W1 is NaN unless r is of the total light.
     errors
         Of the first three, with the scatter of any conversion.
     w3_is_limit
@@ -92,13 +92,14 @@ def model_inputs(sources: Sources, *, takes_limits: bool = True) -> Inputs:
             w1_value - w2_value + kinds.W1_W2_TO_APERTURE.offset_of(wise),
             w2_value - w3.value + kinds.W2_W3_TO_APERTURE.offset_of(wise),
             g.measured - r.measured + kinds.G_R_TO_FIBRE.offset_of(optical),
-            sources.band("r").measured - w1_value,
+            r.measured - w1_value,
         ]
     )
     for colour, name in zip(values, COLOUR_NAMES, strict=True):
         colour -= excess * kinds.reddening(*name.split("_"))
-    r_w1 = values[R_W1]
-    values[R_W1] = np.where((r_w1 < R_W1_RANGE[0]) | (r_w1 > R_W1_RANGE[1]), np.nan, r_w1)
+    r_w1, (bluest, reddest) = values[R_W1], R_W1_RANGE
+    is_total = (optical == OpticalKind.TOTAL.value) & (r_w1 > bluest) & (r_w1 < reddest)
+    values[R_W1] = np.where(is_total, r_w1, np.nan)
     errors = np.stack(
         [
             _error(w1, w2, kinds.W1_W2_TO_APERTURE.scatter_of(wise)),

@@ -43,6 +43,8 @@ class Conversion(NamedTuple):
 W1_W2_TO_APERTURE = Conversion((0.0, -0.05, 0.0), (0.0, 0.04, 0.05))
 W2_W3_TO_APERTURE = Conversion((0.0, -0.47, 0.0), (0.0, 0.15, 0.35))
 G_R_TO_FIBRE = Conversion((0.0, 0.05), (0.0, 0.04))
+# The light of a point source that an SDSS fibre misses.
+FIBRE_LOSS = 0.35
 
 
 def is_noisier_than(band: Magnitudes, snr: float) -> np.ndarray:
@@ -90,6 +92,16 @@ def best_kind(
 def reddening(blue: str, red: str) -> float:
     """Return how much a colour reddens per unit of E(B-V)."""
     return BANDS[blue].extinction_per_ebv - BANDS[red].extinction_per_ebv
+
+
+def point_source_g_r(sources: Sources) -> list[np.ndarray]:
+    """Return total g and r, or else what the fibre magnitudes imply if the source is a point."""
+    totals = [sources.band(key).measured for key in OPTICAL_BANDS[OpticalKind.TOTAL]]
+    if not sources.has_band("r_fibre"):
+        return totals
+    fibres = [sources.band(key).measured for key in OPTICAL_BANDS[OpticalKind.FIBRE]]
+    lacks_total = np.isnan(sum(totals))
+    return [np.where(lacks_total, f - FIBRE_LOSS, t) for f, t in zip(fibres, totals, strict=True)]
 
 
 def profile_fit_wise(sources: Sources) -> list[Magnitudes]:

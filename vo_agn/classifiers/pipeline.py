@@ -5,7 +5,7 @@ from numbers import Real
 import numpy as np
 
 from vo_agn.classifiers import cuts, gates
-from vo_agn.classifiers.activity import ActivityModel
+from vo_agn.classifiers.activity import DEFAULT_THRESHOLD, ActivityModel
 from vo_agn.classifiers.gates import failing, first_reason
 from vo_agn.classifiers.inputs import G_R, W1_W2, W2_W3, Inputs, model_inputs
 from vo_agn.classifiers.kinds import profile_fit_wise
@@ -14,7 +14,7 @@ from vo_agn.classifiers.nep import NEPClassifier
 from vo_agn.classifiers.selection import ModelChoice, models_by_task
 from vo_agn.classifiers.verdict import Opinion, cut_opinion, decide
 from vo_agn.columns import COLUMNS, Status
-from vo_agn.columns.verdict import PROBABILITY_NAMES, Method
+from vo_agn.columns.verdict import PROBABILITY_NAMES, Activity, Method
 from vo_agn.exceptions import InputError
 from vo_agn.sources import Sources
 
@@ -55,6 +55,7 @@ class Classifiers:
         self._threshold = self._activity.threshold(purity=purity, completeness=completeness)
         self._nep = NEPClassifier(nep, purity=purity, completeness=completeness)
         self._purity = purity
+        self._has_target = purity is not None or completeness is not None
 
     @classmethod
     def select(
@@ -152,9 +153,14 @@ class Classifiers:
             return cut_opinion(method, usable & (columns[method.name.lower()] == 1), self._purity)
 
         has_nep, has_activity = columns["nep_status"] == OK, columns["activity_status"] == OK
+        nep_p_agn = columns["nep_p_agn"]
+        # Unless a target sets it, nep_agn's threshold is the one with the best F1.
+        nep_agn = columns["nep_agn"] if self._has_target else nep_p_agn >= DEFAULT_THRESHOLD
+        # Dwarf starbursts have dust as hot as an AGN's, and the model knows them by their host.
+        is_starburst = (columns["activity"] == Activity.SF.value) & ~np.isnan(columns["redshift"])
         return [
-            cut(Method.ASSEF2018_R90, allowed),
-            Opinion(Method.NEP, allowed & has_nep, columns["nep_agn"], columns["nep_p_agn"]),
+            cut(Method.ASSEF2018_R90, allowed & ~is_starburst),
+            Opinion(Method.NEP, allowed & has_nep, nep_agn, nep_p_agn),
             Opinion(Method.ACTIVITY, has_activity, p_is_agn >= self._threshold, p_is_agn),
             cut(Method.MATEOS2012, allowed & ~w3_flagged),
             cut(Method.LEE2007, allowed & (columns["nep_status"] != STAR)),

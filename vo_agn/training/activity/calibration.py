@@ -57,13 +57,18 @@ def set_thresholds(
     return np.array(thresholds, np.float32)
 
 
-def agn_calibration(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Fit the slope and intercept that calibrate the log odds of an AGN, given detections."""
+def agn_calibration(
+    probabilities: np.ndarray, labels: np.ndarray, w3_is_limit: np.ndarray
+) -> np.ndarray:
+    """Fit the slope of the log odds of an AGN, their intercept, and what a W3 limit adds to it."""
     from sklearn.linear_model import LogisticRegression
 
-    log_odds = agn_log_odds(probabilities, np.zeros(len(labels), bool)).astype(float)
-    fit = LogisticRegression().fit(log_odds[:, None], labels == Activity.AGN, sky_weights(labels))
-    return np.array([fit.coef_.item(), fit.intercept_.item()])
+    weights = np.ones(len(labels))
+    weights[~w3_is_limit] = sky_weights(labels[~w3_is_limit])
+    features = np.column_stack([agn_log_odds(probabilities, w3_is_limit), w3_is_limit])
+    fit = LogisticRegression().fit(features.astype(float), labels == Activity.AGN, weights)
+    slope, limit_intercept = fit.coef_.ravel()
+    return np.array([slope, fit.intercept_.item(), limit_intercept])
 
 
 def operating_points(p_is_agn: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -74,4 +79,4 @@ def operating_points(p_is_agn: np.ndarray, labels: np.ndarray) -> np.ndarray:
         for threshold in THRESHOLDS
         if (chosen := p_is_agn >= threshold).sum() >= MIN_SELECTED
     ]
-    return np.array(points).T
+    return np.array(points).reshape(-1, 3).T

@@ -1,84 +1,97 @@
 """Fit the network, on galaxies redrawn with added noise, hidden bands and W3 limits.
 
 What is added or hidden is chosen without looking at the class. So the network learns how errors
-and limits blur the classes, and cannot learn which sample had which errors.
+and limits blur the classes, and cannot learn which survey had which errors.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from vo_agn.classifiers.inputs import R_W1, W2_W3, Colours
+from vo_agn.classifiers.inputs import G_R, R_W1, W2_W3, Colours
 from vo_agn.classifiers.network import MAX_ERRORS, features_of, on_grid
 from vo_agn.columns.verdict import Activity
 
+# Errors up to these are already in the training galaxies' own scatter.
+OWN_ERRORS = np.array([0.1, 0.25, 0.05])[:, None]
+SMOOTHING = np.array([0.0075, 0.035, 0.0075, 0.035])[:, None]
+SHARE_NOISY = 0.3
+SHARE_WITH_LIMIT = 0.2
+SHARE_WITHOUT_R_W1 = 0.3
+# Of the draws with a limit, those made from detections, which keep the rare classes possible.
+SHARE_CENSORED = 0.15
+MEAN_LIMIT_EXCESS = 1.0
+# Those of Daoutis et al. 2023, whose three colours are all that a draw without r-W1 has.
+PAPER_REDSHIFTS = (0.02, 0.08)
+# An old population with g-r of 0.85 reddens by about 2.5 per unit redshift, a young one by less.
+G_R_PER_REDSHIFT = 2.5 / 0.85
+
 
 class Recipe(NamedTuple):
-    """The network's size, and how its training examples are drawn."""
+    """The network's size, and how long it is trained."""
 
     hidden: tuple[int, int] = (32, 24)
-    draws_per_round: int = 100_000
-    learning_rates: tuple[float, ...] = (0.01, 0.01, 0.01, 0.005, 0.003, 0.001, 0.0003)
-    penalty: float = 0.05
-    # Errors up to these are already in the training galaxies' own scatter.
-    own_errors: tuple[float, ...] = (0.05, 0.2, 0.04)
-    smoothing: tuple[float, ...] = (0.02, 0.1, 0.02, 0.1)
-    share_with_limit: float = 0.2
-    share_without_r_w1: float = 0.3
-    # Of the draws with a limit, those made from detections, which keep rare classes possible.
-    share_censored: float = 0.15
+    draws_per_round: int = 150_000
+    learning_rates: tuple[float, ...] = (0.01, 0.01, 0.01, 0.005, 0.003, 0.001, 0.0003, 0.0001)
+    penalty: float = 0.6
+
+
+class Galaxies(NamedTuple):
+    """What the network is trained on. The redshift, which may be NaN, is never an input."""
+
+    colours: Colours
+    labels: np.ndarray
+    redshift: np.ndarray
+
+    def select(self, rows: np.ndarray) -> "Galaxies":
+        """Return the numbered galaxies."""
+        return Galaxies(self.colours.select(rows), self.labels[rows], self.redshift[rows])
 
 
 def _balanced(labels: np.ndarray, eligible: np.ndarray) -> np.ndarray:
     """Return chances of being drawn that give each class the same share."""
-    counts = np.bincount(labels[eligible], minlength=len(Activity))
-    # A class with no eligible galaxy falls back on all of its own.
-    eligible = eligible | (counts == 0)[labels]
     chances = eligible / np.bincount(labels[eligible], minlength=len(Activity))[labels]
     return chances / chances.sum()
 
 
 def _draw_rows(
-    colours: Colours, labels: np.ndarray, recipe: Recipe, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return row numbers, and which draws are to have a W3 limit and to lack r-W1."""
-    n = recipe.draws_per_round
-    as_limit = rng.random(n) < recipe.share_with_limit
-    without_r_w1 = rng.random(n) < recipe.share_without_r_w1
-    detected = ~colours.w3_is_limit
-    has_r_w1 = ~np.isnan(colours.values[R_W1])
-    rows = np.where(
-        without_r_w1,
-        rng.choice(len(labels), n, p=_balanced(labels, detected)),
-        rng.choice(len(labels), n, p=_balanced(labels, detected & has_r_w1)),
-    )
+    galaxies: Galaxies, as_limit: np.ndarray, without_r_w1: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Draw detections with the classes weighted equally, and limits at their own class shares."""
+    colours, labels, n = galaxies.colours, galaxies.labels, len(as_limit)
+    detected, has_r_w1 = ~colours.w3_is_limit, ~np.isnan(colours.values[R_W1])
+    rows = rng.choice(len(labels), n, p=_balanced(labels, detected))
+    if not without_r_w1.all():
+        complete = rng.choice(len(labels), n, p=_balanced(labels, detected & has_r_w1))
+        rows = np.where(without_r_w1, rows, complete)
     limits = np.flatnonzero(colours.w3_is_limit)
     if len(limits):
-        is_real = as_limit & (rng.random(n) > recipe.share_censored)
+        is_real = as_limit & (rng.random(n) > SHARE_CENSORED)
         rows[is_real] = rng.choice(limits, is_real.sum())
-    return rows, as_limit, without_r_w1
+    return rows
 
 
-def draw_examples(
-    colours: Colours, labels: np.ndarray, recipe: Recipe, rng: np.random.Generator
-) -> tuple[Colours, np.ndarray]:
-    """Return one round of training examples and their classes."""
-    rows, as_limit, without_r_w1 = _draw_rows(colours, labels, recipe, rng)
-    values, _, is_limit = colours.select(rows)
-    own = np.array(recipe.own_errors)[:, None]
-    is_noisy = rng.random(len(rows)) < 0.3
-    errors = rng.random((R_W1, len(rows))) * np.where(is_noisy, MAX_ERRORS, 2 * own)
-    variance = np.repeat(np.square(recipe.smoothing)[:, None], len(rows), axis=1)
-    variance[:R_W1] += np.maximum(errors**2 - own**2, 0)
-    values += np.sqrt(variance) * rng.standard_normal(values.shape)
-    values[W2_W3] += (as_limit & ~is_limit) * rng.exponential(1.0, len(rows))
+def draw_examples(galaxies: Galaxies, n: int, rng: np.random.Generator) -> Galaxies:
+    """Return `n` training examples."""
+    as_limit = rng.random(n) < SHARE_WITH_LIMIT
+    none_has_r_w1 = np.isnan(galaxies.colours.values[R_W1]).all()
+    without_r_w1 = (rng.random(n) < SHARE_WITHOUT_R_W1) | none_has_r_w1
+    drawn = galaxies.select(_draw_rows(galaxies, as_limit, without_r_w1, rng))
+    values, _, is_limit = drawn.colours
+
+    moved = np.nan_to_num(rng.uniform(*PAPER_REDSHIFTS, n) - drawn.redshift) * without_r_w1
+    values[G_R] += G_R_PER_REDSHIFT * moved * values[G_R].clip(0.2, 1)
     values[R_W1, without_r_w1] = np.nan
-    return Colours(values, errors, as_limit | is_limit), labels[rows]
+    values[W2_W3] += (as_limit & ~is_limit) * rng.exponential(MEAN_LIMIT_EXCESS, n)
+
+    largest = np.where(rng.random(n) < SHARE_NOISY, MAX_ERRORS, 2 * OWN_ERRORS)
+    errors = rng.random((R_W1, n)) * largest
+    added = np.pad(np.maximum(errors**2 - OWN_ERRORS**2, 0), ((0, 1), (0, 0)))
+    values += np.sqrt(added + SMOOTHING**2) * rng.standard_normal(values.shape)
+    return drawn._replace(colours=Colours(values, errors, as_limit | is_limit))
 
 
-def fit_network(
-    colours: Colours, labels: np.ndarray, recipe: Recipe, seed: int
-) -> list[np.ndarray]:
+def fit_network(galaxies: Galaxies, recipe: Recipe, seed: int) -> list[np.ndarray]:
     """Return the layers of a network trained on these galaxies."""
     from sklearn.neural_network import MLPClassifier
 
@@ -92,9 +105,13 @@ def fit_network(
         random_state=seed,
     )
     for rate in recipe.learning_rates:
-        examples, classes = draw_examples(colours, labels, recipe, rng)
+        examples = draw_examples(galaxies, recipe.draws_per_round, rng)
         if hasattr(network, "_optimizer"):
+            # scikit-learn offers no public way to lower Adam's rate between calls.
             network._optimizer.learning_rate_init = rate
-        network.partial_fit(features_of(examples).T, classes, classes=range(len(Activity)))
+        features = features_of(examples.colours).T
+        network.partial_fit(features, examples.labels, classes=range(len(Activity)))
+    # An input that no example had must not act through the weights that it started with.
+    network.coefs_[0][~features.any(axis=0)] = 0
     pairs = zip(network.coefs_, network.intercepts_, strict=True)
     return [on_grid(np.vstack([weights, biases]).T) for weights, biases in pairs]

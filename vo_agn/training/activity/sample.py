@@ -6,31 +6,32 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from vo_agn.classifiers import gates, kinds
+from vo_agn.classifiers import gates
 from vo_agn.classifiers.inputs import model_inputs
 from vo_agn.columns import NULL_CODE, Status
-from vo_agn.columns.bands import BANDS
-from vo_agn.columns.verdict import Activity, OpticalKind, WiseKind
+from vo_agn.columns.context import SpectralClass
+from vo_agn.columns.verdict import Activity
 from vo_agn.exceptions import InputError
+from vo_agn.formats import read_input
+from vo_agn.photometry import cells
+from vo_agn.photometry.recognise import recognise
 from vo_agn.sources import Sources
 from vo_agn.training.emission_lines import label_spectra
 
-# A compilation names each row's photometry. These words in a name decide its kind.
-WISE_KIND_WORDS = {WiseKind.APERTURE: ("aperture", "mag_", "gmag"), WiseKind.FORCED: ("forced",)}
-OPTICAL_KIND_WORDS = {OpticalKind.FIBRE: ("fiber", "fibre")}
-COMPILATION_COLUMNS = ("wise_kind", "sdss_kind", "w3_detected")
 LABEL_CODES = {label: code for code, label in enumerate(Activity.labels())} | {"": NULL_CODE}
 # HECATE's spectroscopic classes, which follow SDSS's three in `SpectralClass`.
-FIRST_HECATE_CLASS = 3
+FIRST_HECATE_CLASS = SpectralClass.SF.value
+MIN_PER_CLASS = 8
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Galaxies, the code of each one's class, and the survey that each came from."""
+    """Galaxies, each one's class and survey, and whether a catalogue lists it as a Seyfert."""
 
     sources: Sources
     labels: np.ndarray
     surveys: np.ndarray
+    is_seyfert: np.ndarray
     label_origin: str
 
     def __len__(self) -> int:
@@ -38,8 +39,32 @@ class Sample:
 
     def select(self, rows: np.ndarray) -> "Sample":
         """Return the galaxies picked by a mask or by row numbers."""
-        picked = self.sources.select(rows), self.labels[rows], self.surveys[rows]
-        return Sample(*picked, self.label_origin)
+        picked = self.labels[rows], self.surveys[rows], self.is_seyfert[rows]
+        return Sample(self.sources.select(rows), *picked, self.label_origin)
+
+    def class_counts(self) -> dict[str, int]:
+        """Count the galaxies of each class."""
+        counts = np.bincount(self.labels, minlength=len(Activity)).tolist()
+        return dict(zip(Activity.labels(), counts, strict=True))
+
+    def description(self) -> dict[str, Any]:
+        """Describe the sample for a model's card."""
+        surveys = [str(name) for name in np.unique(self.surveys) if name]
+        return {"labels": self.label_origin, "galaxies": self.class_counts(), "surveys": surveys}
+
+    def can_train(self) -> bool:
+        """Say whether every class has enough galaxies that pass the paper's cuts."""
+        return min(self.select(self.is_scored()).class_counts().values()) >= MIN_PER_CLASS
+
+    def require_every_class(self) -> None:
+        """Refuse a sample with too few galaxies of some class."""
+        if not self.can_train():
+            counts = self.select(self.is_scored()).class_counts()
+            found = ", ".join(f"{count} {name}" for name, count in counts.items())
+            raise InputError(
+                f"Training needs {MIN_PER_CLASS} galaxies of each class with good W1, W2, W3, g "
+                f"and r, at redshifts up to {gates.MAX_REDSHIFT}. The data has {found}."
+            )
 
     @property
     def redshift(self) -> np.ndarray:
@@ -51,47 +76,19 @@ class Sample:
         status = model_inputs(self.sources, takes_limits=takes_limits).status
         return (status == Status.OK) & ~np.any(gates.wise_artefacts(self.sources), axis=0)
 
+    def is_nearby(self) -> np.ndarray:
+        """Say which galaxies are not beyond the models' redshifts."""
+        return ~(self.redshift > gates.MAX_REDSHIFT)
+
     def is_scored(self) -> np.ndarray:
         """Say which galaxies pass the paper's quality cuts, within the models' redshifts."""
-        return self.is_usable(takes_limits=False) & ~(self.redshift > gates.MAX_REDSHIFT)
+        return self.is_usable(takes_limits=False) & self.is_nearby()
 
 
 def _text(table: Table, name: str) -> np.ndarray:
     if name not in table.colnames:
         return np.full(len(table), "")
-    column = np.ma.asarray(table[name])
-    text = np.strings.lower(np.strings.strip(np.asarray(column).astype(str)))
-    return np.where(np.ma.getmaskarray(column), "", text)
-
-
-def _kind_codes(names: np.ndarray, words: dict[Any, tuple[str, ...]], default: int) -> np.ndarray:
-    found = [np.any([np.strings.find(names, w) >= 0 for w in ws], axis=0) for ws in words.values()]
-    return np.select(found, list(words), default)
-
-
-def _sorted_into_kinds(plain: Sources, table: Table) -> Sources:
-    """Move a compilation's plain magnitudes to the bands of each row's kind.
-
-    Its surveys did not all give errors, so a limit is marked by ``w3_detected`` alone.
-    """
-    wise = _kind_codes(_text(table, "wise_kind"), WISE_KIND_WORDS, WiseKind.PROFILE)
-    optical = _kind_codes(_text(table, "sdss_kind"), OPTICAL_KIND_WORDS, OpticalKind.TOTAL)
-    undetected = np.isin(_text(table, "w3_detected"), ("false", "0", "0.0", "f", "no"))
-    columns = {}
-    for codes, bands, plain_keys in (
-        (wise, kinds.WISE_BANDS, kinds.WISE_BANDS[WiseKind.PROFILE]),
-        (optical, kinds.OPTICAL_BANDS, kinds.OPTICAL_BANDS[OpticalKind.TOTAL]),
-    ):
-        for kind, keys in bands.items():
-            for key, plain_key in zip(keys, plain_keys, strict=True):
-                value, error, _ = plain.band(plain_key)
-                is_limit = undetected & (plain_key == "w3") & np.isnan(error)
-                parts = (value, error, is_limit.astype(np.int8))
-                for name, part, null in zip(
-                    BANDS[key].column_names, parts, (np.nan, np.nan, NULL_CODE), strict=True
-                ):
-                    columns[name] = np.where(codes == kind, part, null)
-    return plain.with_columns(columns)
+    return np.strings.lower(cells.text(table[name], name))
 
 
 def _labels(table: Table, sources: Sources) -> tuple[np.ndarray, str]:
@@ -116,16 +113,21 @@ def read_sample(table_or_path: Any) -> Sample:
     """Read the galaxies that have a class.
 
     The class is the column ``label``, else HECATE's, else it comes from emission lines.
-    Photometry is recognised as `vo_agn.classify_table` does. A compilation may instead name each
-    row's in ``wise_kind`` and ``sdss_kind``, mark limits in ``w3_detected``, and name its surveys
-    in ``source``.
+    Photometry is recognised as `vo_agn.classify_table` does. The optional ``source`` names each
+    row's survey, and ``published_class`` may call it a Seyfert.
     """
-    from vo_agn.formats import read_input
-    from vo_agn.photometry.recognise import recognise
-
     table = read_input(table_or_path)
     sources = recognise(table)
-    if set(COMPILATION_COLUMNS) & set(table.colnames):
-        sources = _sorted_into_kinds(sources, table)
     labels, origin = _labels(table, sources)
-    return Sample(sources, labels, _text(table, "source"), origin).select(labels != NULL_CODE)
+    is_seyfert = np.strings.find(_text(table, "published_class"), "seyfert") >= 0
+    sample = Sample(sources, labels, _text(table, "source"), is_seyfert, origin)
+    return sample.select(labels != NULL_CODE)
+
+
+def load_sample(data: Any) -> Sample:
+    """Read `data`, or if it is None assemble the paper's training set from the archives."""
+    if data is None:
+        from vo_agn.training.activity.assemble import assemble_training_set
+
+        data = assemble_training_set()
+    return read_sample(data)
