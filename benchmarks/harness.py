@@ -1,5 +1,6 @@
 """Time vo_agn beside its peers, each call in a process of its own so that peak memory is its own."""
 
+import ctypes
 import json
 import os
 import subprocess
@@ -52,6 +53,7 @@ def _status_mb(key: str) -> float:
 def _measure_here(work: Work) -> tuple[float, float]:
     import psutil
 
+    ctypes.CDLL(None).malloc_trim(0)  # or the parent's freed heap would be reused unseen
     Path("/proc/self/clear_refs").write_text("5")  # restarts the peak
     before = _status_mb("VmRSS")
     sampler = subprocess.Popen(

@@ -15,3 +15,7 @@ class ServiceError(VOAGNError):
 
 class IncompleteResultError(ServiceError):
     """A service gave only part of an answer, and the rest could not be had."""
+
+
+class PluginWarning(UserWarning):
+    """A plugin is broken, and the work goes on without it."""

@@ -29,6 +29,7 @@ COMMANDS = {
     "send": "send a table to TOPCAT or Aladin",
     "listen": "classify the tables that TOPCAT or Aladin send",
     "report": "write a result as one HTML page",
+    "sed": "plot an SED, exchange files with CIGALE, or rebuild the SED models",
     "catalogs": "list the catalogues, or check a TAP service",
     "serve": "serve results as a TAP service",
     "publish": "write what DaCHS needs to serve a result",

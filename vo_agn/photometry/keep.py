@@ -36,18 +36,26 @@ def _same_content(theirs: Any, ours: Any) -> bool:
     return bool(np.array_equal(left, right))
 
 
-def with_input_columns(given: Table, added: Table, *, input_first: bool = True) -> Table:
+def differing_columns(given: Table, added: Table) -> set[str]:
+    """Return the names under which the two tables say different things."""
+    shared = set(given.colnames) & set(added.colnames)
+    return {name for name in shared if not _same_content(given[name], added[name])}
+
+
+def with_input_columns(given: Table, added: Table, *, renamed: set[str] | None = None) -> Table:
     """Join two tables row by row.
 
     A column of `given` that has the name of one in `added` is dropped if it says the same, and
-    else kept as ``NAME_input``. The metadata of `added` overrides that of `given`.
+    else (or if in `renamed`) kept as ``NAME_input``. The metadata of `added` overrides that of
+    `given`.
     """
+    renamed = differing_columns(given, added) if renamed is None else renamed
     taken = {*given.colnames, *added.colnames}
     kept = {}
     for name in given.colnames:
         if name not in added.colnames:
             kept[name] = given[name]
-        elif _same_content(given[name], added[name]):
+        elif name not in renamed:
             kept[name] = added[name]
         else:
             new_name = f"{name}_input"
@@ -56,7 +64,7 @@ def with_input_columns(given: Table, added: Table, *, input_first: bool = True) 
             taken.add(new_name)
             kept[new_name] = given[name]
     ours = dict(added.columns)
-    columns = {**kept, **ours} if input_first else {**ours, **kept}
+    columns = {**kept, **ours}
     # Copied, so that editing the result cannot change the caller's table.
     values = [column if name in ours else column.copy() for name, column in columns.items()]
     return Table(values, names=list(columns), meta={**given.meta, **added.meta}, copy=False)

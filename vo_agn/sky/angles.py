@@ -111,3 +111,30 @@ def separation_deg(ra1_deg: Any, dec1_deg: Any, ra2_deg: Any, dec2_deg: Any) -> 
     """Return great-circle distances; NaN where a position is."""
     difference = unit_vectors(ra1_deg, dec1_deg) - unit_vectors(ra2_deg, dec2_deg)
     return chord_to_deg(np.linalg.norm(difference, axis=-1))
+
+
+def split_position(text: str) -> tuple[str, str] | None:
+    """Return the two coordinates in text such as ``12 30 00 -00 30 00``; None for a name."""
+    text = text.strip().replace("−", "-").replace("–", "-")
+    if not re.fullmatch(r"""[+-]?[\d.][\d.\s,;:+\-hdmseg°'′"″]*""", text):
+        return None
+    words = [word for word in re.split(r"[\s,;]+|(?<=[\ds])(?=[+-])", text) if word]
+    if len(words) not in (2, 4, 6):
+        return None
+    return " ".join(words[: len(words) // 2]), " ".join(words[len(words) // 2 :])
+
+
+def parse_position(coordinates: Any) -> tuple[float, float]:
+    """Return ICRS degrees from a `SkyCoord`, a pair, or one string with both coordinates."""
+    if hasattr(coordinates, "transform_to"):
+        if not coordinates.isscalar:
+            raise InputError("Give one position; for a list use classify_targets or query_targets.")
+        icrs = coordinates.icrs.spherical
+        return parse_ra(icrs.lon), parse_dec(icrs.lat)
+    pair = split_position(coordinates) if isinstance(coordinates, str) else coordinates
+    if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
+        raise InputError(
+            f"Cannot read the position {coordinates!r}: write it as '187.5 -0.5' or "
+            "'12:30:00 -00:30:00'. For a name use query_object or classify_object."
+        )
+    return parse_ra(pair[0]), parse_dec(pair[1])

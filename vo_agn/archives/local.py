@@ -1,0 +1,80 @@
+"""A catalogue in a file, or in a HATS folder, of which only the partitions needed are read."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+from astropy.table import Table
+
+from vo_agn.archives.catalogue import Catalogue
+from vo_agn.exceptions import InputError
+from vo_agn.formats import read_input
+from vo_agn.formats.arrow import from_arrow
+from vo_agn.photometry.layout import find_layout
+from vo_agn.photometry.positions import read_position
+from vo_agn.sky.circles import Circles
+from vo_agn.sky.tiling import Tile, centres_of, reach_deg
+
+_PARTITION = re.compile(r"Norder=(\d+)/Dir=\d+/Npix=(\d+)")
+
+
+def hats_partitions(folder: Path) -> dict[Tile, list[Path]]:
+    """Return the files of each partition of a HATS catalogue; none if `folder` is not one."""
+    # A collection keeps its margin beside the catalogue, and that would double rows.
+    homes = [folder, *(path.parent for path in folder.glob("*/dataset"))]
+    for home in homes:
+        marks = [path.read_text(errors="replace") for path in home.glob("*properties")]
+        if home != folder and not any(re.search(r"dataproduct_type *= *object", m) for m in marks):
+            continue
+        partitions: dict[Tile, list[Path]] = {}
+        for path in sorted(home.glob("dataset/Norder=*/Dir=*/**/*.parquet")):
+            if found := _PARTITION.search(path.relative_to(home).as_posix()):
+                partitions.setdefault(Tile(int(found[1]), int(found[2])), []).append(path)
+        if partitions:
+            return partitions
+    return {}
+
+
+def _touched(tiles: list[Tile], circles: Circles) -> list[Tile]:
+    touched = []
+    for order in sorted({tile.order for tile in tiles}):
+        pixels = np.array([tile.pixel for tile in tiles if tile.order == order])
+        wider = Circles(circles.ra_deg, circles.dec_deg, circles.radius_deg + reach_deg(order))
+        touched += [Tile(order, int(p)) for p in pixels[wider.contains(*centres_of(pixels, order))]]
+    return touched
+
+
+def _inside(table: Table, catalogue: Catalogue, circles: Circles) -> np.ndarray:
+    catalogue.position_names(table)
+    position = read_position(find_layout(table, catalogue.columns).roles)
+    return circles.contains(position["ra"], position["dec"])
+
+
+def _from_partitions(
+    partitions: dict[Tile, list[Path]], catalogue: Catalogue, circles: Circles
+) -> Table:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    empty = pq.read_schema(next(iter(partitions.values()))[0]).empty_table()
+    wanted = catalogue.wanted_columns(from_arrow(empty))
+    positions = list(catalogue.position_names(from_arrow(empty)))
+    parts = [empty.select(wanted)]
+    for tile in _touched(list(partitions), circles):
+        for path in partitions[tile]:
+            with pq.ParquetFile(path) as file:
+                rows = file.read(wanted)
+            inside = _inside(from_arrow(rows.select(positions)), catalogue, circles)
+            parts.append(rows.filter(inside))
+    return from_arrow(pa.concat_tables(parts, promote_options="permissive"))
+
+
+def read_local(path: Path, catalogue: Catalogue, circles: Circles) -> Table:
+    """Return the rows of a local catalogue that lie inside `circles`."""
+    try:
+        if path.is_dir() and (partitions := hats_partitions(path)):
+            return _from_partitions(partitions, catalogue, circles)
+        table = read_input(path)
+        return table[_inside(table, catalogue, circles)]
+    except (ValueError, OSError) as error:
+        raise InputError(f"{path} cannot be read as {catalogue.title}: {error}") from error

@@ -1,0 +1,77 @@
+"""Ask different archives at once, and stop them all when one fails or the user interrupts."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+T = TypeVar("T")
+_GRACE_S = 0.5
+
+
+class CancelledError(Exception):
+    """Ends a worker whose answer nobody waits for any more."""
+
+
+@dataclass
+class _Scope:
+    cancelled: threading.Event = field(default_factory=threading.Event)
+    cleanups: list[Callable[[], None]] = field(default_factory=list)
+
+
+_scope: ContextVar[_Scope | None] = ContextVar("scope", default=None)
+
+
+def pause(seconds: float = 0.0) -> None:
+    """Sleep, unless or until this work is cancelled."""
+    if (_scope.get() or _Scope()).cancelled.wait(seconds):
+        raise CancelledError
+
+
+@contextmanager
+def cleaned_up_by(cleanup: Callable[[], None]) -> Iterator[None]:
+    """Call `cleanup` after the block, or on cancellation if the block is stuck on a socket."""
+    cleanups = (_scope.get() or _Scope()).cleanups
+    cleanups.append(cleanup)
+    try:
+        yield
+    finally:
+        cleanup()
+        cleanups.remove(cleanup)
+
+
+def run_together(works: Sequence[Callable[[], T]]) -> list[T]:
+    """Return the result of each piece of work, or raise the first failure at once."""
+    if len(works) < 2:
+        return [work() for work in works]
+    scope = _Scope()
+    results: dict[int, T] = {}
+    outcomes: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+
+    def attend(index: int) -> None:
+        _scope.set(scope)
+        try:
+            results[index] = works[index]()
+            outcomes.put(None)
+        except BaseException as error:
+            outcomes.put(error)
+
+    # Not an executor: that would keep the process alive until a silent service timed out.
+    threads = [threading.Thread(target=attend, args=[i], daemon=True) for i in range(len(works))]
+    try:
+        for thread in threads:
+            thread.start()
+        for _ in threads:
+            if (failure := outcomes.get()) is not None:
+                raise failure
+    except BaseException:
+        scope.cancelled.set()
+        for cleanup in list(scope.cleanups):
+            cleanup()
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join(_GRACE_S)
+        raise
+    return [results[index] for index in range(len(works))]

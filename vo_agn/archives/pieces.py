@@ -1,0 +1,52 @@
+"""Parts of the sky that one request asks for, and how each splits into smaller ones."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from vo_agn.sky.circles import Circles
+from vo_agn.sky.cone import Cone
+from vo_agn.sky.tiling import Tile, order_for, tiles_over
+
+# Covers the rounding of the centres that we send, and of the positions that a service prints.
+ROUNDING_ARCSEC = 0.05
+# Tiles of 0.4 arcsec: no real catalogue overflows one.
+DEEPEST_ORDER = 19
+_MOST_ORDERS_AT_ONCE = 3
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Circles to ask for. Of a tile's answer, only the rows that the tile owns are kept."""
+
+    circles: Circles
+    tile: Tile | None = None
+    region: Cone | None = None
+
+    def split(self, parts: int) -> list["Piece"]:
+        """Return pieces that hold about 1/`parts` of the rows each; none if this is too small."""
+        if len(self.circles) > 1:
+            size = math.ceil(len(self.circles) / parts)
+            starts = range(0, len(self.circles), size)
+            return [Piece(self.circles.select(slice(start, start + size))) for start in starts]
+        region = self.region or self.circles.cones()[0].padded(ROUNDING_ARCSEC)
+        if self.tile is None:
+            order = order_for(region.radius_deg / math.sqrt(min(parts, 4**_MOST_ORDERS_AT_ONCE)))
+            tiles = tiles_over(region, order)
+        else:
+            order = self.tile.order + min(math.ceil(math.log(parts, 4)), _MOST_ORDERS_AT_ONCE)
+            tiles = self.tile.descendants(order, region)
+        if order > DEEPEST_ORDER:
+            return []
+        circles = {tile: tile.circle_around(region) for tile in tiles}
+        return [
+            Piece(Circles.of(circle.padded(ROUNDING_ARCSEC)), tile, region)
+            for tile, circle in circles.items()
+            if circle is not None
+        ]
+
+    def owns(self, ra_deg: np.ndarray, dec_deg: np.ndarray) -> np.ndarray:
+        """Say which of the answered positions a tile keeps."""
+        assert self.tile is not None and self.region is not None
+        return self.tile.contains(ra_deg, dec_deg) & self.region.contains(ra_deg, dec_deg)

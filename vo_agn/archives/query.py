@@ -1,0 +1,229 @@
+"""The astroquery-style instances `AllWISE`, `SDSS`, `HECATE` and `NEP`."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from astropy.table import MaskedColumn, Table
+from astroquery.exceptions import NoResultsWarning
+from astroquery.query import BaseVOQuery
+
+from vo_agn import config
+from vo_agn.archives import cache as answer_cache
+from vo_agn.archives.catalogue import Catalogue
+from vo_agn.archives.catalogues import allwise, hecate, nep, sdss
+from vo_agn.archives.fetch import Access, fetch, open_client, open_remote
+from vo_agn.archives.footprints import load_footprint
+from vo_agn.archives.free_query import run_query
+from vo_agn.archives.sesame import resolve_name
+from vo_agn.archives.skyserver import ROW_LIMIT, SkyServer
+from vo_agn.archives.source import Source, resolve_source
+from vo_agn.archives.tap.service import TAPEndpoint
+from vo_agn.archives.targets import parse_search_radius, read_targets
+from vo_agn.exceptions import InputError
+from vo_agn.photometry import cells
+from vo_agn.photometry.recognise import id_column
+from vo_agn.sky.angles import ARCSEC_PER_DEG, parse_position
+from vo_agn.sky.circles import Circles
+from vo_agn.sky.cone import parse_cone
+
+OBJECT_RADIUS = "5 arcsec"
+DEFAULT_MAXREC = 10_000_000
+
+
+class CachingQuery(BaseVOQuery):
+    """What every vo_agn query class shares: a timeout and the cache."""
+
+    def __init__(self, *, timeout: float | None = None) -> None:
+        super().__init__()
+        self._timeout = timeout
+
+    @property
+    def timeout(self) -> float:
+        """Seconds of silence allowed; follows ``conf`` unless set on this instance."""
+        return config.timeout_s() if self._timeout is None else self._timeout
+
+    @timeout.setter
+    def timeout(self, seconds: float | None) -> None:
+        self._timeout = seconds
+
+    @property
+    def cache_location(self) -> Path:
+        """The folder of cached answers."""
+        return answer_cache.answers_folder()
+
+    def clear_cache(self) -> None:
+        """Delete the cached answers of all catalogues."""
+        answer_cache.clear_cache()
+
+
+class CatalogueQuery(CachingQuery):
+    """Queries of one catalogue. Each returns every row, in the archive's own columns, or raises.
+
+    Parameters
+    ----------
+    source : str, optional
+        An archive's name, ``URL#table`` or a path. By default ``conf`` decides at each call.
+    timeout : float, optional
+        Seconds for which the service may stay silent.
+    """
+
+    catalogue: Catalogue
+
+    def __init__(self, source: str | None = None, *, timeout: float | None = None) -> None:
+        super().__init__(timeout=timeout)
+        self.source = source
+
+    def _source(self) -> Source:
+        source = resolve_source(self.catalogue, self.source)
+        if not source.is_on:
+            raise InputError(f"{self.catalogue.title} is off; set conf.{self.catalogue.name}.")
+        return source
+
+    def _access(self, cache: bool | None = None, async_job: bool = False) -> Access:
+        return Access(cache, async_job, self.timeout, self._session)
+
+    def _query(self, circles: Circles, access: Access, get_query_payload: bool) -> Any:
+        source = self._source()
+        if get_query_payload:
+            return payload_of(source, circles, access)
+        fetched = fetch(source, circles, access)
+        table = fetched.table
+        if name := id_column(table, self.catalogue.name):
+            text = cells.identifiers(table[name], name)
+            described = {"meta": table[name].meta, "description": table[name].description}
+            table[name] = MaskedColumn(text, mask=text == "", **described)
+        table.meta["queries"] = [fetched.provenance] if fetched.was_asked else []
+        if not len(table):
+            verb = "has no sources" if fetched.was_asked else "does not cover the sky"
+            warnings.warn(f"{self.catalogue.title} {verb} there.", NoResultsWarning, stacklevel=3)
+        return table
+
+    def query_region(
+        self,
+        coordinates: Any,
+        radius: Any,
+        *,
+        get_query_payload: bool = False,
+        cache: bool | None = None,
+        async_job: bool = False,
+    ) -> Any:
+        """Return the sources in a cone.
+
+        Parameters
+        ----------
+        coordinates : SkyCoord, str or pair
+            The centre. Bare numbers are degrees, and sexagesimal RA is hours.
+        radius : Quantity, str or float
+            A bare number is degrees.
+        get_query_payload : bool
+            Return the request's parameters, and send nothing.
+        cache : bool, optional
+            False neither reads nor fills the cache.
+        async_job : bool
+            Run TAP queries as jobs from the start, not only when they prove too slow.
+
+        Returns
+        -------
+        astropy.table.Table
+        """
+        circles = Circles.of(parse_cone(*parse_position(coordinates), radius))
+        return self._query(circles, self._access(cache, async_job), get_query_payload)
+
+    def query_object(self, name: str, radius: Any = OBJECT_RADIUS, **options: Any) -> Any:
+        """Return the sources around a named object. Options are those of `query_region`.
+
+        Sesame is asked for the position, even with ``get_query_payload``.
+        """
+        parse_cone(0, 0, radius)
+        return self.query_region(resolve_name(name, options.get("cache")), radius, **options)
+
+    def query_targets(
+        self,
+        targets: Any,
+        radius: Any = "3 arcsec",
+        *,
+        get_query_payload: bool = False,
+        cache: bool | None = None,
+        async_job: bool = False,
+    ) -> Any:
+        """Return the sources near any of many positions, each once; `crossmatch` pairs them."""
+        radius_deg = parse_search_radius(radius) / ARCSEC_PER_DEG
+        found = read_targets(targets, cache=cache)
+        circles = Circles.around(found.ra_deg, found.dec_deg, radius_deg)
+        return self._query(circles, self._access(cache, async_job), get_query_payload)
+
+    def query_tap(
+        self,
+        query: str,
+        *,
+        maxrec: int = DEFAULT_MAXREC,
+        get_query_payload: bool = False,
+        cache: bool | None = None,
+        async_job: bool = False,
+    ) -> Any:
+        """Run ADQL on this catalogue's TAP service. More rows than `maxrec` is an error."""
+        source = self._source()
+        if source.archive is None or source.is_skyserver:
+            raise InputError(f"{source.location} is not a TAP service.")
+        client = open_client(source, self._access())
+        endpoint = TAPEndpoint(source.archive.url, client, async_job=async_job, is_ours=False)
+        if get_query_payload:
+            return endpoint.payload(query, maxrec)
+        return run_query(endpoint, query, maxrec, answer_cache.Cache(cache))
+
+    def list_catalogs(self) -> dict[str, str]:
+        """Return the archives that are known by name, each with its address and table."""
+        names = self.catalogue.archives
+        return {name: resolve_source(self.catalogue, name).location for name in names}
+
+    def get_footprint(self) -> Any:
+        """Return the coverage as a ``mocpy.MOC`` that errs outward; None if unknown or all-sky."""
+        return load_footprint(self._source().footprint, answer_cache.Cache()).moc
+
+
+def payload_of(source: Source, circles: Circles, access: Access) -> dict[str, object]:
+    """Return what would be sent for `circles`, sending nothing."""
+    if source.archive is None:
+        return {"path": str(source.path)}
+    with open_remote(source, access) as remote:
+        return remote.payload(circles)
+
+
+class AllWISEClass(CatalogueQuery):
+    """AllWISE, from IRSA by default."""
+
+    catalogue = allwise.CATALOGUE
+
+
+class SDSSClass(CatalogueQuery):
+    """SDSS, from SkyServer by default: primary objects with r < 22.2 or a spectrum."""
+
+    catalogue = sdss.CATALOGUE
+
+    def query_sql(self, sql: str, *, cache: bool | None = None) -> Table:
+        """Run T-SQL on SkyServer, and return every row or raise."""
+        source = self._source()
+        if not source.is_skyserver:
+            raise InputError(f"This needs SkyServer, and SDSS is set to {source.location}.")
+        with open_remote(source, self._access()) as remote:
+            assert isinstance(remote, SkyServer)
+            return run_query(remote, sql, ROW_LIMIT, answer_cache.Cache(cache))
+
+
+class HECATEClass(CatalogueQuery):
+    """HECATE v2 from VizieR by default; ``HECATE("vizier-v1")`` gives the first version."""
+
+    catalogue = hecate.CATALOGUE
+
+
+class NEPClass(CatalogueQuery):
+    """AKARI NEP-Wide, from VizieR by default."""
+
+    catalogue = nep.CATALOGUE
+
+
+AllWISE = AllWISEClass()
+SDSS = SDSSClass()
+HECATE = HECATEClass()
+NEP = NEPClass()

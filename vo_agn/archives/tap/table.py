@@ -1,0 +1,116 @@
+"""A catalogue on a TAP service, whose columns are read at run time."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import pyarrow as pa
+from astropy.table import Table
+
+from vo_agn.archives.cache import Cache
+from vo_agn.archives.catalogue import Archive, Catalogue
+from vo_agn.archives.completeness import complete_rows
+from vo_agn.archives.errors import QueryRefusedError, TooMuchError
+from vo_agn.archives.tap.adql import Form, Selection, table_reference
+from vo_agn.archives.tap.service import TAPEndpoint
+from vo_agn.exceptions import InputError, ServiceError
+from vo_agn.formats.arrow import from_arrow
+from vo_agn.sky.circles import Circles
+
+# How Data Lab, which has q3c in place of ADQL's geometry, refuses a cone.
+_NO_GEOMETRY = "function point("
+
+
+class TAPTable:
+    """One table of one service, read as `catalogue`."""
+
+    def __init__(
+        self, catalogue: Catalogue, archive: Archive, endpoint: TAPEndpoint, cache: Cache
+    ) -> None:
+        self._catalogue, self._archive = catalogue, archive
+        self._endpoint, self._cache = endpoint, cache
+        self._sample_key = (endpoint.url, archive.table, "columns")
+        self._forms = [Form.COMMA_JOIN] if archive.comma_join_only else list(Form)
+
+    @cached_property
+    def sample(self) -> Table:
+        """At most one row, with every column that the service has today."""
+        entry = self._cache.get(self._sample_key)
+        if entry is None:
+            query = f"SELECT TOP 1 * FROM {table_reference(self._archive.table)}"
+            answer = self._endpoint.ask(query, limit=2)
+            entry = self._cache.put(self._sample_key, answer.table.slice(0, 1))
+        self._endpoint.csv_schema = entry.table.schema
+        return from_arrow(entry.table)
+
+    @cached_property
+    def selection(self) -> Selection:
+        """What to ask for."""
+        sample = self.sample
+        try:
+            position_names = self._catalogue.position_names(sample)
+            columns = self._catalogue.wanted_columns(sample)
+        except InputError as error:
+            self._cache.discard(self._sample_key)
+            raise ServiceError(
+                f"{self._archive.table} at {self._endpoint.client.title} cannot be read as "
+                f"{self._catalogue.title}: {error}"
+            ) from error
+        return Selection(
+            self._archive.table,
+            tuple(columns),
+            position_names,
+            tuple(sample.colnames),
+            self._archive.condition,
+        )
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """All that an answer depends on besides the sky."""
+        selection = self.selection
+        return (self._endpoint.url, selection.table, selection.condition, *selection.columns)
+
+    @property
+    def position_names(self) -> tuple[str, str]:
+        """The columns of right ascension and declination."""
+        return self.selection.position_names
+
+    def empty(self) -> Table:
+        """Return a table with the columns to expect, without asking the service."""
+        names = self._archive.columns or self._archive.position_names
+        return Table(names=names)
+
+    def payload(self, circles: Circles) -> dict[str, object]:
+        """Return the request for `circles`, asking nothing: columns not yet read are assumed."""
+        archive = self._archive
+        if "selection" in vars(self) or self._cache.get(self._sample_key):
+            selection = self.selection
+        else:
+            expected = (archive.columns, archive.position_names)
+            selection = Selection(archive.table, *expected, condition=archive.condition)
+        form = self._forms[0] if len(circles) > 1 else Form.CONES
+        question = selection.question(circles.select(slice(form.batch_size)), form)
+        return self._endpoint.payload(question.rows, question.limit)
+
+    def query_text(self, circles: Circles) -> str:
+        """Return the query for the provenance; for a target list, in the standard join form."""
+        form = Form.JOIN if len(circles) > 1 else Form.CONES
+        return self.selection.question(circles.select(slice(1)), form).rows
+
+    def rows_in(self, circles: Circles) -> pa.Table:
+        """Return every row inside `circles`, in the first form that the service takes."""
+        form = self._forms[0] if len(circles) > 1 else Form.CONES
+        if len(circles) > form.batch_size:
+            raise TooMuchError("Too many targets.", math.ceil(len(circles) / form.batch_size))
+        try:
+            return complete_rows(self._endpoint, self.selection.question(circles, form))
+        except QueryRefusedError as refusal:
+            if _NO_GEOMETRY in str(refusal) and not self.selection.uses_q3c:
+                self.selection = replace(self.selection, uses_q3c=True)
+            elif form is not Form.CONES and len(self._forms) > 1:
+                self._forms.pop(0)
+            else:
+                # The table may have changed since its columns were read.
+                self._cache.discard(self._sample_key)
+                raise
+        return self.rows_in(circles)

@@ -1,0 +1,72 @@
+"""Options that several commands share."""
+
+import argparse
+from typing import Any
+
+from vo_agn.exceptions import InputError
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say where a result goes."""
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="OUT",
+        help="write the result: .vot, .fits, .parquet, .ecsv or .csv; - is CSV on standard output",
+    )
+    parser.add_argument("--samp", action="store_true", help="send it to TOPCAT or Aladin")
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that choose classifiers."""
+    parser.add_argument(
+        "--model",
+        action="append",
+        metavar="M",
+        help="daoutis2023, poliszczuk2021 or a trained model's file; one for each task",
+    )
+    point = parser.add_mutually_exclusive_group()
+    point.add_argument("--purity", type=float, metavar="P", help="aim for this purity, 0 to 1")
+    point.add_argument("--completeness", type=float, metavar="C", help="or for this completeness")
+    parser.add_argument("--sed", action="store_true", help="add the SED check")
+
+
+def add_archive_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options of a command that asks archives and classifies."""
+    add_model_options(parser)
+    parser.add_argument("--no-cache", action="store_true", help="neither read nor fill the cache")
+    parser.add_argument("--offline", action="store_true", help="use only cached answers")
+    parser.add_argument("--async-job", action="store_true", help="run TAP queries as jobs")
+
+
+def add_column_option(parser: argparse.ArgumentParser) -> None:
+    """Add the option that maps column names."""
+    parser.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        metavar="OURS=YOURS",
+        help="read your column YOURS as OURS, such as w1=my_w1; may be repeated",
+    )
+
+
+def model_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the keywords for the options of `add_model_options`."""
+    return {name: getattr(args, name) for name in ("model", "purity", "completeness", "sed")}
+
+
+def archive_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the keywords for the options of `add_archive_options`, and apply --offline."""
+    if args.offline:
+        from vo_agn.config import conf
+
+        conf.offline = True
+    cache = False if args.no_cache else None
+    return {**model_options(args), "cache": cache, "async_job": args.async_job}
+
+
+def column_map(args: argparse.Namespace) -> dict[str, str] | None:
+    """Return the mapping given with --column."""
+    if malformed := [entry for entry in args.column if "=" not in entry]:
+        raise InputError(f"--column takes OURS=YOURS, such as w1=my_w1, not {malformed[0]!r}.")
+    return dict(entry.split("=", 1) for entry in args.column) or None

@@ -1,0 +1,1 @@
+"""Fetch, match and classify."""

@@ -1,0 +1,130 @@
+"""Classify what the archives hold in a cone, at a name, or at a list of positions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+from vo_agn.archives.fetch import Access
+from vo_agn.archives.sesame import resolve_name
+from vo_agn.archives.targets import Targets, parse_search_radius, read_targets
+from vo_agn.classifiers.selection import ModelChoice
+from vo_agn.core.pipeline import Pipeline
+from vo_agn.sky.cone import parse_cone
+
+
+def _pipeline(
+    *,
+    cache: bool | None = None,
+    async_job: bool = False,
+    timeout: float | None = None,
+    **options: Any,
+) -> Pipeline:
+    return Pipeline(Access(cache, async_job, timeout), **options)
+
+
+def classify_region(
+    ra: Any,
+    dec: Any,
+    radius: Any,
+    *,
+    model: ModelChoice = None,
+    purity: float | None = None,
+    completeness: float | None = None,
+    sed: bool = False,
+    cache: bool | None = None,
+    async_job: bool = False,
+    timeout: float | None = None,
+) -> Table:
+    """Say which sources in a cone are AGN, and how sure that is.
+
+    Parameters
+    ----------
+    ra, dec : float, Quantity or str
+        The centre (ICRS). Bare numbers are degrees; ``"12 30 00"`` and ``"-00:30:00"`` work too.
+    radius : float, Quantity or str
+        A bare number is degrees; ``"5 arcmin"`` works too. At most 10 degrees.
+    model : str, path or list, optional
+        ``"daoutis2023"``, ``"poliszczuk2021"``, or the path of a trained model. It replaces the
+        bundled model for its own task.
+    purity, completeness : float, optional
+        Move the models' thresholds to where they were measured to give this; one of the two.
+    sed : bool
+        Add the columns of `fit_sed`.
+    cache : bool, optional
+        False neither reads nor fills the cache.
+    async_job : bool
+        Run TAP queries as jobs from the start, not only when they prove too slow.
+    timeout : float, optional
+        Seconds for which a service may stay silent, in place of ``conf.timeout``.
+
+    Returns
+    -------
+    astropy.table.Table
+        One row for each AllWISE source, AKARI source or HECATE galaxy, merged where they are one
+        object. The columns are the same whatever the cone holds, and ``meta`` is the provenance.
+
+    Raises
+    ------
+    InputError
+        Before any request, if an argument or a setting cannot be used.
+    ServiceError
+        If an archive fails; `IncompleteResultError` if it withholds rows.
+    """
+    cone = parse_cone(ra, dec, radius)
+    options = {"model": model, "purity": purity, "completeness": completeness, "sed": sed}
+    return _pipeline(cache=cache, async_job=async_job, timeout=timeout, **options).region(cone)
+
+
+def classify_object(name: str, radius: Any = "5 arcsec", **options: Any) -> Table:
+    """Classify the object that Sesame knows by `name`.
+
+    Parameters
+    ----------
+    name : str
+        Any name that SIMBAD, NED or VizieR knows.
+    radius : Quantity or str
+        How far from its position a counterpart may lie.
+    **options
+        As for `classify_region`.
+
+    Returns
+    -------
+    astropy.table.Table
+        One row.
+    """
+    radius_arcsec, pipeline = parse_search_radius(radius), _pipeline(**options)
+    ra_deg, dec_deg = resolve_name(name, pipeline.access.cache)
+    target = Targets(Table(), np.array([ra_deg]), np.array([dec_deg]), np.array([name.strip()]))
+    return pipeline.targets(target, radius_arcsec)
+
+
+def classify_targets(
+    table_or_path: Any,
+    radius: Any = "3 arcsec",
+    *,
+    columns: Mapping[str, str] | None = None,
+    **options: Any,
+) -> Table:
+    """Fetch the photometry at each of a list of positions or names, and classify it.
+
+    Parameters
+    ----------
+    table_or_path : Table, DataFrame, SkyCoord, list or path
+        Up to a million targets: columns of positions or else of names, or one target a line.
+    radius : Quantity or str
+        How far from a target its counterpart may lie. At most 2 arcmin.
+    columns : dict, optional
+        The table's own names for ``ra``, ``dec`` or ``name``.
+    **options
+        As for `classify_region`.
+
+    Returns
+    -------
+    astropy.table.Table
+        One row for each target, in order, duplicates and misses included, with the input's columns.
+    """
+    radius_arcsec, pipeline = parse_search_radius(radius), _pipeline(**options)
+    targets = read_targets(table_or_path, columns=columns, cache=pipeline.access.cache)
+    return pipeline.targets(targets, radius_arcsec)

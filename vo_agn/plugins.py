@@ -1,0 +1,29 @@
+"""Load what other packages add, so that a broken one is named and takes nothing else down."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from vo_agn.exceptions import PluginWarning
+
+T = TypeVar("T")
+
+
+@contextmanager
+def surviving(plugin: str, problems: list[str]) -> Iterator[None]:
+    """Turn any failure of a plugin into a warning, and a line in `problems`."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        problems.append(f"The plugin {plugin} was left out: {error or type(error).__name__}")
+        warnings.warn(problems[-1], PluginWarning, stacklevel=3)
+
+
+def load_entry_points(group: str, accept: Callable[[Any], object], problems: list[str]) -> None:
+    """Pass each object registered under `group` to `accept`, which raises if it is unfit."""
+    from importlib.metadata import entry_points
+
+    for entry in sorted(entry_points(group=group), key=lambda entry: entry.name):
+        with surviving(f"{entry.name} ({entry.value})", problems):
+            accept(entry.load())

@@ -1,0 +1,95 @@
+"""HEALPix tiles. Each position lies in exactly one tile of an order, so seams lose nothing."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from astropy import units as u
+
+from vo_agn.sky.angles import separation_deg, unit_vectors
+from vo_agn.sky.cone import Cone
+
+MAX_ORDER = 22
+# No point is farther than this from its tile's centre at order 0; each order halves it.
+_ORDER_0_REACH_DEG = 61.5
+# A tile's outline is traced by its 4**5 descendants.
+_OUTLINE_ORDERS = 5
+
+
+def reach_deg(order: int) -> float:
+    """Return a bound on the distance from a tile's centre to any point of it."""
+    return _ORDER_0_REACH_DEG / 2**order
+
+
+def order_for(radius_deg: float) -> int:
+    """Return the lowest order whose tiles fit in circles of this radius."""
+    return min(max(math.ceil(math.log2(_ORDER_0_REACH_DEG / radius_deg)), 0), MAX_ORDER)
+
+
+def pixels_of(ra_deg: np.ndarray, dec_deg: np.ndarray, order: int) -> np.ndarray:
+    """Return the nested HEALPix number of each position, or -1 where there is none."""
+    from cdshealpix.nested import lonlat_to_healpix
+
+    known = np.isfinite(ra_deg) & np.isfinite(dec_deg)
+    pixels = np.full(len(known), -1, dtype=np.int64)
+    if known.any():
+        # Shifted down from one order, so that rounding cannot part a child from its parent.
+        finest = lonlat_to_healpix(ra_deg[known] << u.deg, dec_deg[known] << u.deg, 29)
+        pixels[known] = finest.astype(np.int64) >> 2 * (29 - order)
+    return pixels
+
+
+def centres_of(pixels: np.ndarray, order: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the right ascension and declination of tiles' centres, in degrees."""
+    from cdshealpix.nested import healpix_to_lonlat
+
+    ra, dec = healpix_to_lonlat(np.asarray(pixels, dtype=np.uint64), order)
+    return ra.deg, dec.deg
+
+
+def _touching(cone: Cone, pixels: np.ndarray, order: int) -> np.ndarray:
+    if not len(pixels):
+        return pixels
+    distance = separation_deg(cone.ra_deg, cone.dec_deg, *centres_of(pixels, order))
+    return pixels[distance <= cone.radius_deg + reach_deg(order)]
+
+
+def _descend(cone: Cone, pixels: np.ndarray, order: int, to_order: int) -> np.ndarray:
+    pixels = _touching(cone, pixels, order)
+    for finer in range(order + 1, to_order + 1):
+        pixels = _touching(cone, (4 * pixels[:, None] + np.arange(4)).ravel(), finer)
+    return pixels
+
+
+@dataclass(frozen=True)
+class Tile:
+    """One nested HEALPix cell."""
+
+    order: int
+    pixel: int
+
+    def contains(self, ra_deg: np.ndarray, dec_deg: np.ndarray) -> np.ndarray:
+        """Say which positions belong to this tile."""
+        return pixels_of(ra_deg, dec_deg, self.order) == self.pixel
+
+    def descendants(self, order: int, cone: Cone) -> list["Tile"]:
+        """Return the tiles of a higher order, inside this one, that may touch `cone`."""
+        pixels = _descend(cone, np.array([self.pixel]), self.order, order)
+        return [Tile(order, int(pixel)) for pixel in pixels]
+
+    def circle_around(self, cone: Cone | None = None) -> Cone | None:
+        """Return a small circle that holds all of this tile that lies in `cone`, if any does."""
+        order = self.order + _OUTLINE_ORDERS
+        pixels = _descend(cone or Cone(0, 0, 180), np.array([self.pixel]), self.order, order)
+        if not len(pixels):
+            return None
+        ra_deg, dec_deg = centres_of(pixels, order)
+        x, y, z = unit_vectors(ra_deg, dec_deg).mean(axis=0)
+        centre = math.degrees(math.atan2(y, x)) % 360, math.degrees(math.atan2(z, math.hypot(x, y)))
+        farthest = float(separation_deg(*centre, ra_deg, dec_deg).max())
+        return Cone(*centre, farthest + reach_deg(order))
+
+
+def tiles_over(cone: Cone, order: int) -> list[Tile]:
+    """Return the tiles of one order that may touch `cone`."""
+    return [Tile(order, int(pixel)) for pixel in _descend(cone, np.arange(12), 0, order)]
