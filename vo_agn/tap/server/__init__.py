@@ -1,0 +1,68 @@
+"""A read-only TAP 1.1 service for results and other tables. It needs the 'serve' extra."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from vo_agn.extras import require_extra
+from vo_agn.tap.server.inputs import Tables
+from vo_agn.tap.server.limits import Limits
+
+__all__ = ["DEFAULT_PORT", "Limits", "Tables", "running", "serve"]
+
+DEFAULT_PORT = 8765
+LOOPBACK = "127.0.0.1"
+
+
+@contextmanager
+def running(
+    tables: Tables, *, port: int = 0, host: str = LOOPBACK, limits: Limits | None = None
+) -> Iterator[str]:
+    """Serve tables from a background thread for the length of a ``with`` block.
+
+    Parameters
+    ----------
+    tables
+        Paths of files, whose stems name the tables, or a mapping from name to table or path.
+    port
+        The port to listen on; 0 takes a free one.
+    host
+        The address to listen on. There is no authentication: whoever reaches it reads the tables.
+    limits
+        What one client may ask for.
+
+    Yields
+    ------
+    str
+        The URL of the TAP service, which is ready.
+    """
+    require_extra("serve")
+    from vo_agn.tap.server.runner import run_in_thread
+
+    with run_in_thread(tables, host, port, limits or Limits()) as url:
+        yield url
+
+
+def serve(
+    tables: Tables,
+    *,
+    port: int = DEFAULT_PORT,
+    host: str = LOOPBACK,
+    limits: Limits | None = None,
+    on_ready: Callable[[str], object] | None = None,
+) -> None:
+    """Serve tables until interrupted.
+
+    Parameters
+    ----------
+    tables, port, host, limits
+        As for `running`.
+    on_ready
+        Called with the URL once the service answers.
+    """
+    with running(tables, port=port, host=host, limits=limits) as url:
+        if on_ready is not None:
+            on_ready(url)
+        # In steps, since on Windows an endless wait does not notice Ctrl-C.
+        while True:
+            time.sleep(1)

@@ -1,0 +1,147 @@
+"""The allow-list of functions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from vo_agn.tap.server.adql import geometry
+from vo_agn.tap.server.adql.values import (
+    Kind,
+    Value,
+    as_double,
+    chain,
+    common_kind,
+    compose,
+    either,
+    expect,
+    immovable,
+    number,
+)
+from vo_agn.tap.server.errors import RequestError
+
+MANY = 10_000
+
+
+@dataclass(frozen=True)
+class Function:
+    """How a function is translated, and how many arguments it takes."""
+
+    translate: Callable[..., Value]
+    fewest: int
+    most: int
+
+
+def _of_doubles(name: str, template: str, count: int) -> Function:
+    def translate(*arguments: Value) -> Value:
+        return compose(template, Kind.NUMBER, *(as_double(value, name) for value in arguments))
+
+    return Function(translate, count, count)
+
+
+def _of_one(name: str, kind: Kind) -> Function:
+    return Function(lambda value: compose(name + "({0})", kind, expect(value, kind, name)), 1, 1)
+
+
+def _rounded(name: str, value: Value, digits: Value | None = None) -> Value:
+    operands = (expect(operand, Kind.NUMBER, name) for operand in (value, digits or number(0)))
+    if name == "ROUND":
+        return compose("round({0}, CAST({1} AS INTEGER))", Kind.NUMBER, *operands)
+    return compose("trunc({0}, CAST({1} AS INTEGER))", Kind.NUMBER, *operands)
+
+
+def nonzero(divisor: Value) -> Value:
+    """Make a zero null. DuckDB's own answer, NaN or infinity, is larger than every number."""
+    if divisor.number:
+        return divisor
+    return compose("(CASE WHEN {0} <> 0 THEN {0} END)", Kind.NUMBER, divisor)
+
+
+def _mod(*operands: Value) -> Value:
+    dividend, divisor = (expect(operand, Kind.NUMBER, "MOD") for operand in operands)
+    return compose("({0} % {1})", Kind.NUMBER, dividend, nonzero(divisor))
+
+
+def _coalesce(*choices: Value) -> Value:
+    fields = ", ".join(f"{{{index}}}" for index in range(len(choices)))
+    return either(f"coalesce({fields})", "COALESCE", *choices)
+
+
+def _nullif(value: Value, other: Value) -> Value:
+    kind = common_kind([value, other], "NULLIF")
+    return compose("(CASE WHEN {0} = {1} THEN NULL ELSE {0} END)", kind, value, other)
+
+
+def _model(name: str, kind: Kind, ucd: str) -> Function:
+    def translate(*colours: Value) -> Value:
+        doubles = [as_double(colour, name) for colour in colours]
+        return chain(f"{name}(", ", ", ")", kind, doubles).describe(name, ucd=ucd)
+
+    return Function(translate, 3, 3)
+
+
+# Outside its domain a function is null, for the reason given in `nonzero`.
+_DOMAINS = {
+    "ACOS": ("acos", "abs({0}) <= 1"),
+    "ASIN": ("asin", "abs({0}) <= 1"),
+    "COT": ("cot", "{0} <> 0"),
+    "LOG": ("ln", "{0} > 0"),
+    "LOG10": ("log10", "{0} > 0"),
+    "SQRT": ("sqrt", "{0} >= 0"),
+}
+_MATHEMATICS = "ATAN CEILING COS DEGREES EXP FLOOR RADIANS SIN TAN"
+FUNCTIONS = {
+    **{name: _of_doubles(name, name + "({0})", 1) for name in _MATHEMATICS.split()},
+    **{
+        name: _of_doubles(name, f"(CASE WHEN {domain} THEN {function}({{0}}) END)", 1)
+        for name, (function, domain) in _DOMAINS.items()
+    },
+    "ATAN2": _of_doubles("ATAN2", "atan2({0}, {1})", 2),
+    "PI": _of_doubles("PI", "pi()", 0),
+    "POWER": _of_doubles("POWER", "(CASE WHEN {0} >= 0 OR {1} % 1 = 0 THEN pow({0}, {1}) END)", 2),
+    "ABS": _of_one("ABS", Kind.NUMBER),
+    "MOD": Function(_mod, 2, 2),
+    "ROUND": Function(partial(_rounded, "ROUND"), 1, 2),
+    "TRUNCATE": Function(partial(_rounded, "TRUNCATE"), 1, 2),
+    "RAND": Function(lambda *seed: immovable(compose("random()", Kind.NUMBER)), 0, 1),
+    "LOWER": _of_one("LOWER", Kind.TEXT),
+    "UPPER": _of_one("UPPER", Kind.TEXT),
+    "COALESCE": Function(_coalesce, 1, MANY),
+    "NULLIF": Function(_nullif, 2, 2),
+    "POINT": Function(geometry.point, 2, 3),
+    "CIRCLE": Function(geometry.circle, 2, 4),
+    "BOX": Function(geometry.box, 3, 5),
+    "POLYGON": Function(geometry.polygon, 3, MANY),
+    "DISTANCE": Function(geometry.distance, 2, 4),
+    "CONTAINS": Function(geometry.contains, 2, 2),
+    "INTERSECTS": Function(geometry.intersects, 2, 2),
+    "AREA": Function(geometry.area, 1, 1),
+    "COORD1": Function(partial(geometry.coordinate, 0), 1, 1),
+    "COORD2": Function(partial(geometry.coordinate, 1), 1, 1),
+    "COORDSYS": Function(geometry.coordsys, 1, 1),
+    "AGN_ACTIVITY": _model("agn_activity", Kind.TEXT, "src.class"),
+    "AGN_PROBABILITY": _model("agn_probability", Kind.NUMBER, "stat.probability"),
+}
+AGGREGATES = ("AVG", "COUNT", "MAX", "MIN", "SUM")
+
+
+def find_function(name: str, count: int) -> Function:
+    """Return the function `name`, if it exists and takes `count` arguments."""
+    function = FUNCTIONS.get(name)
+    if function is None:
+        raise RequestError(f"There is no function {name[:100]}.")
+    if not function.fewest <= count <= function.most:
+        raise RequestError(f"{name} does not take {count} argument{'s' * (count != 1)}.")
+    return function
+
+
+def aggregate(name: str, value: Value, *, distinct: bool) -> Value:
+    """Translate a set function of one value."""
+    if name in ("AVG", "SUM"):
+        value = expect(value, Kind.NUMBER, name)
+    kind = value.kind if name in ("MIN", "MAX") else Kind.NUMBER
+    result = immovable(compose(f"{name}({'DISTINCT ' * distinct}{{0}})", kind, value))
+    metadata = {} if value.described is None else value.described.metadata or {}
+    if name == "COUNT":
+        return replace(result, width=Value.width).describe("count", ucd="meta.number")
+    unit = metadata.get(b"unit", b"").decode()
+    return result.describe(name.lower(), **({"unit": unit} if unit else {}))

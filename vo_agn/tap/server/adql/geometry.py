@@ -1,0 +1,226 @@
+"""ADQL's geometry. In SQL a shape is the list of its numbers, in degrees, as DALI writes it."""
+
+import math
+from dataclasses import replace
+
+from vo_agn.sky.cone import Cone
+from vo_agn.tap.server.adql.values import (
+    Kind,
+    Nearness,
+    Region,
+    Value,
+    as_double,
+    chain,
+    compose,
+    expect,
+    number,
+    text,
+)
+from vo_agn.tap.server.errors import RequestError
+
+EQUATORIAL_FRAMES = ("ICRS", "J2000", "FK5")
+MAX_POLYGON_VERTICES = 1000
+
+# Vincenty's formula, which keeps its precision at every separation.
+_DISTANCE = (
+    "degrees(atan2(sqrt(pow(cos(radians({3})) * sin(radians({2} - {0})), 2)"
+    " + pow(cos(radians({1})) * sin(radians({3}))"
+    " - sin(radians({1})) * cos(radians({3})) * cos(radians({2} - {0})), 2)),"
+    " sin(radians({1})) * sin(radians({3}))"
+    " + cos(radians({1})) * cos(radians({3})) * cos(radians({2} - {0}))))"
+)
+# Shortcuts take in this much more than the exact test, so that rounding loses no row.
+SLACK_DEG = 1e-9
+
+
+def _parts(shape: Value) -> tuple[Value, ...]:
+    count = 2 if shape.kind is Kind.POINT else 3
+    return shape.parts or tuple(
+        compose(f"CAST(({{0}})[{index + 1}] AS DOUBLE)", Kind.NUMBER, shape)
+        for index in range(count)
+    )
+
+
+def _frame_and_numbers(name: str, arguments: list[Value]) -> tuple[str, list[Value]]:
+    frame = ""
+    if arguments and (isinstance(arguments[0].constant, str) or arguments[0].kind is Kind.NULL):
+        system, *arguments = arguments
+        frame = str(system.constant or "").upper().strip().partition(" ")[0]
+    numbers: list[Value] = []
+    for argument in arguments:
+        if argument.kind is Kind.POINT:
+            numbers.extend(_parts(argument))
+            frame = frame or argument.frame
+        else:
+            numbers.append(as_double(argument, name))
+    return "" if frame.startswith("UNKNOWN") else frame, numbers
+
+
+def _shape(kind: Kind, frame: str, numbers: list[Value]) -> Value:
+    for latitude in numbers[1::2]:
+        if latitude.number is not None and abs(latitude.number) > 90:
+            raise RequestError(
+                f"A declination must be -90 to +90 degrees, not {latitude.number:g}."
+            )
+    listed = chain("[", ", ", "]", kind, numbers)
+    shape = replace(listed, parts=tuple(numbers), frame=frame)
+    return shape.describe(str(kind), xtype=str(kind), unit="deg")
+
+
+def _check_size(name: str, sizes: list[Value]) -> None:
+    if any(size.number is not None and size.number < 0 for size in sizes):
+        raise RequestError(f"A {name} cannot have a negative size or radius.")
+
+
+def point(*arguments: Value) -> Value:
+    """POINT([frame,] ra, dec)"""
+    frame, numbers = _frame_and_numbers("POINT", list(arguments))
+    if len(numbers) != 2:
+        raise RequestError("POINT takes two coordinates.")
+    return _shape(Kind.POINT, frame, numbers)
+
+
+def circle(*arguments: Value) -> Value:
+    """CIRCLE([frame,] centre, radius)"""
+    frame, numbers = _frame_and_numbers("CIRCLE", list(arguments))
+    if len(numbers) != 3:
+        raise RequestError("CIRCLE takes a centre and a radius.")
+    _check_size("CIRCLE", numbers[2:])
+    return _shape(Kind.CIRCLE, frame, numbers)
+
+
+def polygon(*arguments: Value) -> Value:
+    """POLYGON([frame,] vertex, vertex, vertex...)"""
+    frame, numbers = _frame_and_numbers("POLYGON", list(arguments))
+    if len(numbers) % 2 or not 3 <= len(numbers) / 2 <= MAX_POLYGON_VERTICES:
+        raise RequestError(f"POLYGON takes 3 to {MAX_POLYGON_VERTICES} vertices.")
+    return _shape(Kind.POLYGON, frame, numbers)
+
+
+def box(*arguments: Value) -> Value:
+    """BOX([frame,] centre, width, height)"""
+    frame, numbers = _frame_and_numbers("BOX", list(arguments))
+    if len(numbers) != 4:
+        raise RequestError("BOX takes a centre, a width and a height.")
+    _check_size("BOX", numbers[2:])
+    if any((size.number or 0) >= 180 for size in numbers[2:]):
+        raise RequestError("The sides of a BOX are great circles, so it must be under 180 degrees.")
+    centre = _shape(Kind.POLYGON, frame, numbers[:2])
+    corners = chain("box_corners(", ", ", ")", Kind.POLYGON, numbers)
+    return replace(corners, frame=frame, described=centre.described)
+
+
+def _check_frames(*shapes: Value) -> None:
+    frames = {"ICRS" if shape.frame in EQUATORIAL_FRAMES else shape.frame for shape in shapes}
+    if len(frames - {""}) > 1:
+        raise RequestError(
+            f"The service does not convert between the frames {' and '.join(sorted(frames))}."
+        )
+
+
+def _centre(shape: Value) -> Value:
+    return _shape(Kind.POINT, shape.frame, list(_parts(shape)[:2]))
+
+
+def distance(*arguments: Value) -> Value:
+    """DISTANCE(point, point) or DISTANCE(ra, dec, ra, dec)"""
+    if len(arguments) == 4:
+        arguments = (point(*arguments[:2]), point(*arguments[2:]))
+    if len(arguments) != 2 or any(argument.kind is not Kind.POINT for argument in arguments):
+        raise RequestError("DISTANCE takes two points or four coordinates.")
+    _check_frames(*arguments)
+    first, second = map(_centre, arguments)
+    value = compose(_DISTANCE, Kind.NUMBER, *first.parts, *second.parts)
+    value = replace(value, distance=Nearness(first, second, number(1.0)))
+    return value.describe("distance", unit="deg", ucd="pos.angDistance")
+
+
+def _region(position: Value, centre: Value, radius: Value) -> Region | None:
+    ra, dec = position.parts
+    a, d, r = (part.number for part in (*centre.parts, radius))
+    if a is None or d is None or r is None:
+        return None
+    if not ra.column or not dec.column or len(position.sources) != 1:
+        return None
+    (source,) = position.sources
+    return Region(source, ra.column, dec.column, (Cone(a, d, r + SLACK_DEG),))
+
+
+def implying(condition: Value, near: Nearness) -> Value:
+    """Note that `condition` is true only for points this near, and test declination first."""
+    first, second, radius = near.first, near.second, near.radius
+    guarded = compose(
+        f"(abs({{0}} - {{1}}) <= {{2}} + {SLACK_DEG} AND {{3}})",
+        Kind.BOOLEAN,
+        first.parts[1],
+        second.parts[1],
+        radius,
+        condition,
+    )
+    region = _region(first, second, radius) or _region(second, first, radius)
+    return replace(guarded, near=near, region=region)
+
+
+def _within(first: Value, second: Value, radius: Value) -> Value:
+    apart = distance(_centre(first), _centre(second))
+    assert apart.distance is not None
+    exact = compose("({0} <= {1})", Kind.BOOLEAN, apart, radius)
+    return implying(exact, replace(apart.distance, radius=radius))
+
+
+def _test(name: str, inner: Value, outer: Value) -> Value:
+    _check_frames(inner, outer)
+    match inner.kind, outer.kind:
+        case Kind.POINT, Kind.CIRCLE:
+            return _within(inner, outer, _parts(outer)[2])
+        case Kind.POINT, Kind.POLYGON:
+            return compose("in_polygon({0}, {1}, {2})", Kind.BOOLEAN, *_parts(inner), outer)
+        case Kind.CIRCLE, Kind.CIRCLE:
+            template = "({0} - {1})" if name == "CONTAINS" else "({0} + {1})"
+            reach = compose(template, Kind.NUMBER, _parts(outer)[2], _parts(inner)[2])
+            return _within(inner, outer, reach)
+    raise RequestError(
+        f"{name} of a {inner.kind} and a {outer.kind} is not supported. "
+        "It takes a point and then a circle, box or polygon, or two circles."
+    )
+
+
+def _as_integer(name: str, test: Value) -> Value:
+    value = replace(compose("CAST({0} AS INTEGER)", Kind.NUMBER, test), test=test)
+    return value.describe(name)
+
+
+def contains(inner: Value, outer: Value) -> Value:
+    """CONTAINS(inner, outer)"""
+    return _as_integer("contains", _test("CONTAINS", inner, outer))
+
+
+def intersects(first: Value, second: Value) -> Value:
+    """INTERSECTS(shape, shape)"""
+    if second.kind is Kind.POINT:
+        first, second = second, first
+    return _as_integer("intersects", _test("INTERSECTS", first, second))
+
+
+def area(shape: Value) -> Value:
+    """AREA(shape), in square degrees"""
+    if shape.kind is Kind.CIRCLE:
+        template = f"({4 * math.pi} * pow(degrees(sin(radians({{0}}) / 2)), 2))"
+        value = compose(template, Kind.NUMBER, _parts(shape)[2])
+    elif shape.kind is Kind.POINT:
+        value = number(0.0)
+    else:
+        value = compose("polygon_area({0})", Kind.NUMBER, expect(shape, Kind.POLYGON, "AREA"))
+    return value.describe("area", unit="deg**2")
+
+
+def coordinate(index: int, position: Value) -> Value:
+    """COORD1(point) and COORD2(point)"""
+    name = f"COORD{index + 1}"
+    part = _parts(_centre(expect(position, Kind.POINT, name)))[index]
+    return part.describe(name.lower(), unit="deg")
+
+
+def coordsys(shape: Value) -> Value:
+    """COORDSYS(shape)"""
+    return text(shape.frame or "ICRS")

@@ -1,0 +1,200 @@
+"""A translated expression: its DuckDB SQL, and what is known of it before it runs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from string import Formatter
+
+import pyarrow as pa
+
+from vo_agn.sky.cone import Cone
+from vo_agn.tap.server.errors import RequestError
+
+# DuckDB cannot be interrupted while it plans, and its memory limit does not cover planning.
+MAX_WEIGHT = 2_000_000
+
+
+class Kind(StrEnum):
+    """ADQL's types, as far as the translation tells them apart."""
+
+    NUMBER = "number"
+    TEXT = "text"
+    BOOLEAN = "boolean"
+    POINT = "point"
+    CIRCLE = "circle"
+    POLYGON = "polygon"
+    OTHER = "array or time"
+    NULL = "null"
+
+
+@dataclass(eq=False)
+class Source:
+    """One mention of a table or subquery in a FROM clause."""
+
+    relation: str
+    alias: str
+    nullable: bool = False  # an outer join may fill it with nulls
+    numbered: bool = False  # a positional join needs its row numbers
+    regions: list[Region] = field(default_factory=list)  # only rows in all of these can matter
+
+
+# Among a value's sources, this says that it cannot be moved or worked out twice.
+IMMOVABLE = Source("", "")
+
+
+@dataclass(frozen=True)
+class Region:
+    """Cones, in one of which the position in two columns of `source` lies."""
+
+    source: Source
+    ra_column: str
+    dec_column: str
+    cones: tuple[Cone, ...]
+
+
+@dataclass(frozen=True)
+class Nearness:
+    """Two points and a radius in degrees. As a distance: `radius` is one unit of the value."""
+
+    first: Value
+    second: Value
+    radius: Value
+
+
+@dataclass(frozen=True)
+class Value:
+    """An expression in SQL."""
+
+    sql: str
+    kind: Kind
+    # The length of `sql` once every column of a subquery is replaced by what it stands for.
+    weight: int = 1
+    # No text that it gives is longer than this.
+    width: int = 32
+    # Its text may hold more than ASCII.
+    unicode: bool = False
+    sources: frozenset[Source] = frozenset()
+    # Name, type and metadata for the result, where it has any.
+    described: pa.Field | None = None
+    # Its name in its source, if it is just a column.
+    column: str | None = None
+    constant: float | str | None = None
+    # Of a geometry: its coordinates, and the reference frame that the query gave it.
+    parts: tuple[Value, ...] = ()
+    frame: str = ""
+    # Of CONTAINS and INTERSECTS: the condition under which it is 1.
+    test: Value | None = None
+    # Of a multiple of DISTANCE: what it measures.
+    distance: Nearness | None = None
+    # Of a condition: what must hold, at least, where it is true.
+    near: Nearness | None = None
+    region: Region | None = None
+
+    @property
+    def number(self) -> float | None:
+        """The value, if it is a constant number."""
+        return None if isinstance(self.constant, str) else self.constant
+
+    def standing_for(self, sql: str) -> Value:
+        """Return a reference to this value from outside its query."""
+        return Value(
+            sql,
+            self.kind,
+            self.weight,
+            self.width,
+            self.unicode,
+            described=self.described,
+            frame=self.frame,
+        )
+
+    def describe(self, name: str, **metadata: str) -> Value:
+        """Return this value with a name and metadata for the result."""
+        return replace(self, described=pa.field(name, pa.null(), metadata=metadata))
+
+
+def check_weight(weight: int) -> None:
+    """Refuse a query that would take too long to plan."""
+    if weight > MAX_WEIGHT:
+        raise RequestError("The query is past the limit of complexity. Split it up.")
+
+
+def compose(template: str, kind: Kind, *operands: Value) -> Value:
+    """Fill the fields {0}, {1}... of `template`, which is never a client's text."""
+    used = [operands[int(name)] for _, name, _, _ in Formatter().parse(template) if name]
+    weight = len(template) + sum(operand.weight for operand in used)
+    check_weight(weight)
+    return Value(
+        template.format(*(operand.sql for operand in operands)),
+        kind,
+        weight,
+        max((operand.width for operand in operands), default=Value.width),
+        any(operand.unicode for operand in operands),
+        frozenset().union(*(operand.sources for operand in operands)),
+    )
+
+
+def chain(opening: str, separator: str, closing: str, kind: Kind, items: Sequence[Value]) -> Value:
+    """Join any number of values."""
+    fields = separator.join(f"{{{index}}}" for index in range(len(items)))
+    return compose(opening + fields + closing, kind, *items)
+
+
+def immovable(value: Value) -> Value:
+    """Mark an aggregate, a subquery or a random number."""
+    return replace(value, sources=value.sources | {IMMOVABLE})
+
+
+def number(value: float) -> Value:
+    """Make a constant. A whole number stays exact."""
+    if isinstance(value, float) and not math.isfinite(value):
+        raise RequestError("A number in the query is too large.")
+    sql = f"({value})" if isinstance(value, int) else f"CAST('{value!r}' AS DOUBLE)"
+    return Value(sql, Kind.NUMBER, len(sql), constant=value)
+
+
+def text(value: str) -> Value:
+    """Make a string constant."""
+    sql = "'" + value.replace("'", "''") + "'"
+    return Value(sql, Kind.TEXT, len(sql), len(sql.encode()), not value.isascii(), constant=value)
+
+
+def expect(value: Value, kind: Kind, where: str) -> Value:
+    """Return `value`, which has to be of this kind. A boolean counts as 1 or 0."""
+    if kind is Kind.NUMBER and value.kind in (Kind.BOOLEAN, Kind.NULL):
+        return compose("CAST({0} AS INTEGER)", kind, value)
+    if value.kind not in (kind, Kind.NULL):
+        name = "" if value.described is None else f" ({value.described.name})"
+        raise RequestError(f"{where} needs a {kind} value, but was given a {value.kind} one{name}.")
+    return value
+
+
+def as_double(value: Value, where: str) -> Value:
+    """Return a number in double precision, keeping what is known of it."""
+    value = expect(value, Kind.NUMBER, where)
+    if value.number is not None:
+        return number(float(value.number))
+    return replace(compose("CAST({0} AS DOUBLE)", Kind.NUMBER, value), column=value.column)
+
+
+def common_kind(values: Sequence[Value], where: str) -> Kind:
+    """Return the kind of a result that may be any of `values`."""
+    kinds = {value.kind for value in values} - {Kind.NULL}
+    if kinds == {Kind.NUMBER, Kind.BOOLEAN}:
+        return Kind.NUMBER
+    if len(kinds) > 1:
+        raise RequestError(f"{where} mixes {' and '.join(sorted(kinds))} values.")
+    return kinds.pop() if kinds else Kind.NULL
+
+
+def either(template: str, where: str, *choices: Value) -> Value:
+    """Compose a value that is one of `choices`, with their metadata if the units agree."""
+    value = compose(template, common_kind(choices, where), *choices)
+    fields = [choice.described for choice in choices if choice.described is not None]
+    units = {(described.metadata or {}).get(b"unit") for described in fields}
+    if len(units) != 1:
+        return value
+    same_type = len(fields) == len(choices) and len({described.type for described in fields}) == 1
+    return replace(value, described=fields[0] if same_type else fields[0].with_type(pa.null()))

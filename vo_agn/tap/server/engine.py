@@ -1,0 +1,226 @@
+"""Runs queries, each in a DuckDB database of its own.
+
+The served tables stay in Arrow's memory, and a database is shown only those that its query names.
+So one query's memory, uploads and failure are no other query's concern.
+"""
+
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from threading import Lock
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from vo_agn.tap.server.adql.pairs import ROW_NUMBER
+from vo_agn.tap.server.adql.parser import parse
+from vo_agn.tap.server.adql.queries import Translator
+from vo_agn.tap.server.adql.scope import SQL_NAME_PREFIX, Column
+from vo_agn.tap.server.adql.values import Region, Source
+from vo_agn.tap.server.errors import RequestError
+from vo_agn.tap.server.limits import Limits, in_megabytes
+from vo_agn.tap.server.names import distinct_names
+from vo_agn.tap.server.tables import ServedTable, TableSet
+from vo_agn.tap.server.udfs import register_functions
+
+# A batch holds about this many bytes, and no fewer rows than DuckDB works on at a time.
+_BATCH_BYTES, _FEWEST_BATCH_ROWS = 16_000_000, 2048
+# Past these, picking a cone's rows out first costs more than DuckDB's own scan.
+_MOST_CONES, _LARGEST_SHARE = 50, 0.1
+
+
+class Stopper:
+    """Lets another thread stop a query."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._connection: duckdb.DuckDBPyConnection | None = None
+        self._stopped = False
+
+    def stop(self) -> None:
+        """Interrupt the query. DuckDB forgets an interrupt that comes early, so call it again."""
+        with self._lock:
+            self._stopped = True
+            if self._connection is not None:
+                self._connection.interrupt()
+
+    def check(self) -> None:
+        """Raise if the query has been stopped."""
+        if self._stopped:
+            raise RequestError("The query was stopped.")
+
+    def watch(self, connection: duckdb.DuckDBPyConnection | None) -> None:
+        """Say where the query runs, or that it no longer does."""
+        with self._lock:
+            self._connection = connection
+
+
+@dataclass
+class Rows:
+    """The answer to a query, to be read once."""
+
+    adql: str
+    schema: pa.Schema
+    unicode: set[str]  # the columns whose text may hold more than ASCII
+    tables: list[ServedTable]
+    scratch: Path
+    max_rows: int
+    _reader: pa.RecordBatchReader
+    _stopper: Stopper
+    # Known once `batches` has ended. DALI has MAXREC=0 always marked.
+    overflowed: bool = False
+
+    def relabel(self, ucds: dict[str, str]) -> None:
+        """Give the named columns other UCDs."""
+        for name, ucd in ucds.items():
+            field = self.schema.field(name)
+            labelled = field.with_metadata((field.metadata or {}) | {b"ucd": ucd})
+            self.schema = self.schema.set(self.schema.get_field_index(name), labelled)
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """Yield the rows, up to `max_rows`."""
+        room = self.max_rows
+        self.overflowed = room == 0
+        for batch in self._reader:
+            self._stopper.check()
+            self.overflowed |= batch.num_rows > room
+            if kept := batch.slice(0, room):
+                room -= kept.num_rows
+                yield pa.RecordBatch.from_arrays(kept.columns, schema=self.schema)
+
+
+def _result_schema(columns: list[Column], found: pa.Schema) -> pa.Schema:
+    fields = []
+    names = distinct_names(column.name for column in columns)
+    for name, column, arrow_type in zip(names, columns, found.types, strict=True):
+        # A sum of integers has 128 bits. The cast fails if it needs them.
+        if pa.types.is_decimal(arrow_type):
+            arrow_type = pa.int64()
+        elif pa.types.is_null(arrow_type):
+            arrow_type = pa.int32()
+        described = column.value.described
+        fields.append(pa.field(name, arrow_type, metadata=described and described.metadata))
+    return pa.schema(fields)
+
+
+def _rows_in(region: Region, data: pa.Table) -> np.ndarray:
+    ra, dec = (np.asarray(data[name]) for name in (region.ra_column, region.dec_column))
+    found = []
+    for cone in region.cones:
+        low, high = (np.float64(cone.dec_deg + sign * cone.radius_deg) for sign in (-1, 1))
+        band = np.flatnonzero((dec >= low) & (dec <= high))
+        # The margin covers the rounding of chords, which is worst at 180 degrees.
+        with np.errstate(invalid="ignore"):
+            inside = cone.padded(0.1).contains(ra[band].astype(float), dec[band].astype(float))
+        found.append(band[inside])
+    return np.unique(np.concatenate(found))
+
+
+def _rows_for(source: Source, data: pa.Table) -> pa.Table:
+    """Return the rows of a table that can matter where it is `source`."""
+    for region in source.regions:
+        is_stored = {region.ra_column, region.dec_column} <= set(data.column_names)
+        if is_stored and len(region.cones) <= _MOST_CONES:
+            rows = _rows_in(region, data)
+            if len(rows) < _LARGEST_SHARE * data.num_rows:
+                data = data.take(rows)
+                break
+    if source.numbered:
+        data = data.append_column(ROW_NUMBER, pa.array(np.arange(data.num_rows)))
+    return data
+
+
+def _explained(error: Exception, limits: Limits) -> RequestError:
+    first_line = re.sub(SQL_NAME_PREFIX, "", str(error).partition("\n")[0])
+    if "Out of Memory" in first_line or isinstance(error, MemoryError):
+        return RequestError(
+            f"The query needs more memory than the limit of {in_megabytes(limits.memory_bytes)}."
+        )
+    return RequestError(f"The query failed. {first_line[:500]}")
+
+
+class Engine:
+    """Answers ADQL from any number of threads."""
+
+    def __init__(self, limits: Limits, folder: Path) -> None:
+        self._limits = limits
+        self._folder = folder
+        # Opening a database takes longer than a cone search, so they are used again.
+        self._idle: SimpleQueue[duckdb.DuckDBPyConnection] = SimpleQueue()
+
+    def close(self) -> None:
+        """Close the databases, once no query runs."""
+        while not self._idle.empty():
+            self._idle.get().close()
+
+    def _open(self) -> duckdb.DuckDBPyConnection:
+        with suppress(Empty):
+            return self._idle.get_nowait()
+        connection = duckdb.connect(
+            config={
+                "memory_limit": f"{self._limits.memory_bytes}B",
+                "temp_directory": str(self._folder / f"spill-{secrets.token_hex(8)}"),
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+            }
+        )
+        connection.execute(
+            f"SET max_temp_directory_size = '{self._limits.result_bytes}B';"
+            "SET enable_progress_bar = false;"
+            "SET enable_external_access = false;"
+            "SET lock_configuration = true"
+        )
+        register_functions(connection)
+        return connection
+
+    @contextmanager
+    def _database(
+        self, reads: dict[Source, ServedTable], stopper: Stopper
+    ) -> Iterator[duckdb.DuckDBPyConnection]:
+        connection = self._open()
+        try:
+            for source, table in reads.items():
+                connection.register(source.relation, _rows_for(source, table.data))
+            stopper.watch(connection)
+            try:
+                yield connection
+            finally:
+                stopper.watch(None)
+            stopper.check()
+            for source in reads:
+                connection.unregister(source.relation)
+        except BaseException:
+            connection.close()
+            raise
+        self._idle.put(connection)
+
+    @contextmanager
+    def run(self, adql: str, tables: TableSet, max_rows: int, stopper: Stopper) -> Iterator[Rows]:
+        """Start a query. Whatever goes wrong, also while its rows are read, is a RequestError."""
+        translator = Translator(tables.find)
+        try:
+            query = translator.query(parse(adql, self._limits), None, {})
+        except RecursionError:
+            raise RequestError("The query is nested past the limit.") from None
+        # One row more than is wanted shows whether there are more.
+        sql = f"SELECT * FROM ({query.sql}) LIMIT {max_rows and max_rows + 1}"
+        row_bytes = sum(column.value.width for column in query.columns)
+        batch_rows = max(_BATCH_BYTES // max(row_bytes, 64), _FEWEST_BATCH_ROWS)
+        try:
+            with (
+                self._database(translator.reads, stopper) as connection,
+                connection.sql(sql).to_arrow_reader(batch_rows) as reader,
+            ):
+                schema = _result_schema(query.columns, reader.schema)
+                named = zip(schema.names, query.columns, strict=True)
+                unicode = {name for name, column in named if column.value.unicode}
+                read = list(translator.reads.values())
+                yield Rows(adql, schema, unicode, read, self._folder, max_rows, reader, stopper)
+        except (duckdb.Error, pa.ArrowException, OSError, MemoryError) as error:
+            raise _explained(error, self._limits) from error

@@ -1,0 +1,128 @@
+"""The tables that are to be served or published: their names, and what is known of them."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from astropy.table import Table
+
+from vo_agn.exceptions import InputError
+from vo_agn.formats import read_input, record
+from vo_agn.formats.arrow import arrow_table
+from vo_agn.formats.rows import signed
+from vo_agn.formats.stored import Stored
+from vo_agn.formats.votable_write import standard_unit
+from vo_agn.photometry.recognise import name_column, position_columns
+
+Tables = Mapping[str, Any] | Iterable[str | os.PathLike[str]] | str | os.PathLike[str]
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zip", ".zst")
+_DEGREES = ("", "deg", "degree", "degrees")
+
+
+def stem_of(path: str | os.PathLike[str]) -> str:
+    """Return the name of a file without its format and compression."""
+    file = Path(path)
+    return Path(file.stem).stem if file.suffix.lower() in _COMPRESSED else file.stem
+
+
+def named_tables(tables: Tables) -> Iterator[tuple[str, Table]]:
+    """Read the tables one by one, once their names are known to differ."""
+    if isinstance(tables, Mapping):
+        named = list(tables.items())
+    else:
+        paths = [tables] if isinstance(tables, str | os.PathLike) else tables
+        named = [(stem_of(path), path) for path in paths]
+    names = [name for name, _ in named]
+    if not names or not all(names):
+        raise InputError("Give at least one table, and a name for each.")
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two files would both be the table {repeated[0]!r}. Rename one.")
+    return ((name, read_input(given)) for name, given in named)
+
+
+def metadata_of(field: pa.Field, key: str) -> str:
+    """Return a column's unit, ucd, description or xtype; empty if it has none."""
+    return (field.metadata or {}).get(key.encode(), b"").decode()
+
+
+def is_number(arrow_type: pa.DataType) -> bool:
+    """Say whether a type is that of single numbers."""
+    return pa.types.is_integer(arrow_type) or pa.types.is_floating(arrow_type)
+
+
+def is_text(arrow_type: pa.DataType) -> bool:
+    """Say whether a type is that of strings."""
+    return pa.types.is_string(arrow_type) or pa.types.is_large_string(arrow_type)
+
+
+def is_unicode(text: pa.ChunkedArray) -> bool:
+    """Say whether strings hold more than ASCII."""
+    return pc.all(pc.string_is_ascii(text)).as_py() is False
+
+
+def _for_sql(column: Stored) -> Stored:
+    column = replace(signed(column), unit=standard_unit(column.unit, "vounit"))
+    # To a database NaN is larger than every number, so w1 > 15 would select it.
+    if column.kind == "f" and column.values.ndim == 1:
+        return replace(column, mask=column.mask | np.isnan(column.values))
+    return column
+
+
+def _to_arrow(table: Table) -> pa.Table:
+    columns = [_for_sql(column) for column in record.contents_of(table).sample]
+    data = arrow_table(columns, {})
+    xtypes = (column.original.get("meta", {}).get("xtype") for column in columns)
+    fields = [
+        field.with_metadata((field.metadata or {}) | {b"xtype": str(xtype)}) if xtype else field
+        for field, xtype in zip(data.schema, xtypes, strict=True)
+    ]
+    return pa.table(data.columns, schema=pa.schema(fields))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A table as a database needs it."""
+
+    data: pa.Table
+    position: tuple[str, str] | None = None
+    identifier: str | None = None
+    description: str = ""
+    cite: tuple[str, ...] = ()
+    simulated: bool = False
+
+
+def _position(table: Table, schema: pa.Schema) -> tuple[str, str] | None:
+    names = position_columns(table)
+    if names is None or not set(names) <= set(schema.names):
+        return None
+    fields = [schema.field(name) for name in names]
+    usable = all(is_number(f.type) and metadata_of(f, "unit") in _DEGREES for f in fields)
+    return names if usable else None
+
+
+def _description(meta: Mapping[str, Any]) -> str:
+    sentences = ["Simulated data."] if meta.get("simulated") else []
+    if "vo_agn_version" in meta:
+        sentences.append(f"Sources classified by vo_agn {meta['vo_agn_version']}.")
+    return " ".join([*sentences, str(meta.get("description") or "")]).strip()
+
+
+def dataset_of(table: Table) -> Dataset:
+    """Convert a table, with NaN as null."""
+    data = _to_arrow(table)
+    if not data.num_columns:
+        raise InputError("The table has no columns.")
+    cite = table.meta.get("cite")
+    return Dataset(
+        data,
+        _position(table, data.schema),
+        name_column(table),
+        _description(table.meta),
+        tuple(map(str, cite)) if isinstance(cite, list) else (),
+        bool(table.meta.get("simulated")),
+    )

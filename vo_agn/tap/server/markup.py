@@ -1,0 +1,35 @@
+"""Builds the service's XML documents, in which a client's text stays text."""
+
+import re
+from xml.etree.ElementTree import Element, tostring
+
+_NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+XSI = {"xmlns:xsi": "http://www.w3.org/2001/XMLSchema-instance"}
+
+
+def printable(text: object) -> str:
+    """Replace the characters that XML cannot hold."""
+    return _NOT_IN_XML.sub("\ufffd", str(text))
+
+
+def element(tag: str, *content: object, **attributes: object) -> Element:
+    """Make an element from child elements, dictionaries of attributes and text. None is skipped."""
+    node = Element(tag)
+    for item in (*content, attributes):
+        if isinstance(item, Element):
+            node.append(item)
+        elif isinstance(item, dict):
+            node.attrib |= {key: printable(v) for key, v in item.items() if v is not None}
+        elif item is not None:
+            node.text = printable(item)
+    return node
+
+
+def optional(tag: str, text: object, **attributes: object) -> Element | None:
+    """Make an element only if it has text."""
+    return element(tag, text, **attributes) if text else None
+
+
+def document(root: Element) -> bytes:
+    """Serialise a document."""
+    return tostring(root, encoding="UTF-8", xml_declaration=True)

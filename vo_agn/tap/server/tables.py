@@ -1,0 +1,120 @@
+"""The tables that a query may name. There are no others."""
+
+from collections import Counter
+from http import HTTPStatus
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from vo_agn.exceptions import InputError
+from vo_agn.formats.votable_read import parse_votable
+from vo_agn.tap.server.adql.scope import Column, sql_name, suggestion
+from vo_agn.tap.server.adql.values import Kind, Value
+from vo_agn.tap.server.errors import RequestError
+from vo_agn.tap.server.inputs import (
+    Dataset,
+    dataset_of,
+    is_number,
+    is_text,
+    is_unicode,
+    metadata_of,
+)
+from vo_agn.tap.server.names import delimited, matching, spelled, with_underscores
+
+DATA_SCHEMA = "main"
+UPLOAD_SCHEMA = "TAP_UPLOAD"
+_SHAPES = (Kind.POINT, Kind.CIRCLE, Kind.POLYGON)
+
+
+def _value(field: pa.Field, values: pa.ChunkedArray) -> Value:
+    if is_text(field.type):
+        width = pc.max(pc.binary_length(values)).as_py() or 1
+        return Value("", Kind.TEXT, width=width, unicode=is_unicode(values), described=field)
+    kind, xtype = Kind.OTHER, metadata_of(field, "xtype")
+    if is_number(field.type):
+        kind = Kind.NUMBER
+    elif pa.types.is_boolean(field.type):
+        kind = Kind.BOOLEAN
+    elif xtype in _SHAPES:
+        kind = Kind(xtype)
+    return Value("", kind, described=field)
+
+
+class ServedTable:
+    """A table under its ADQL name. In `data` the columns have the names that DuckDB sees."""
+
+    def __init__(self, name: str, dataset: Dataset, schema: str = DATA_SCHEMA) -> None:
+        self.name = name
+        self.schema = schema
+        self.dataset = dataset
+        given = dataset.data
+        self.columns = [
+            Column(field.name, _value(field, values))
+            for field, values in zip(given.schema, given.columns, strict=True)
+        ]
+        sql_names = [sql_name(*column) for column in enumerate(given.column_names)]
+        self.data = pa.table(given.columns, names=sql_names)
+        self._spellings = Counter(name.lower() for name in given.column_names)
+
+    @property
+    def adql_name(self) -> str:
+        """The name as a query has to write it."""
+        return spelled(self.name) if self.schema == DATA_SCHEMA else f"{self.schema}.{self.name}"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What may stand before the name of one of its columns."""
+        own = (self.name, with_underscores(self.name), self.name.rpartition(".")[2])
+        return (f"{self.schema}.{self.name}", *own)
+
+    def adql_column(self, name: str) -> str:
+        """Return a column's name as a query has to write it."""
+        return delimited(name) if self._spellings[name.lower()] > 1 else spelled(name)
+
+    def cone_condition(self, ra: float, dec: float, radius: float) -> str:
+        """Return the ADQL that selects a cone from a table with positions."""
+        point = ", ".join(map(self.adql_column, self.dataset.position or ()))
+        return f"1 = CONTAINS(POINT('ICRS', {point}), CIRCLE('ICRS', {ra}, {dec}, {radius}))"
+
+
+def uploaded_table(name: str, document: bytes) -> ServedTable:
+    """Read a client's VOTable."""
+    try:
+        table, _ = parse_votable(document)
+        if table is None:
+            raise InputError("It holds no table.")
+        return ServedTable(name, dataset_of(table), UPLOAD_SCHEMA)
+    except (InputError, MemoryError) as error:
+        raise RequestError(f"The upload {name} cannot be read as a VOTable. {error}") from error
+
+
+class TableSet:
+    """Finds tables by name."""
+
+    def __init__(self, tables: list[ServedTable]) -> None:
+        self._tables = tables
+
+    def including(self, uploads: list[ServedTable]) -> "TableSet":
+        """Return the tables of one query."""
+        return TableSet([*self._tables, *uploads])
+
+    def in_schema(self, schema: str) -> list[ServedTable]:
+        """Return the tables of one schema."""
+        return [table for table in self._tables if table.schema == schema]
+
+    def find(self, name: str, status: int = HTTPStatus.BAD_REQUEST) -> ServedTable:
+        """Return a table by its name, which may have underscores for what would need quotes."""
+        served = self.in_schema(DATA_SCHEMA)
+        found = (
+            matching(name, served, lambda table: table.name)
+            or matching(name, self._tables, lambda table: table.names[0])
+            or matching(name, served, lambda table: table.adql_name)
+            or matching(name, served, lambda table: with_underscores(table.name))
+        )
+        if len(found) == 1:
+            return found[0]
+        hint = suggestion(name, (table.name for table in served))
+        known = ", ".join(table.adql_name for table in served[:20])
+        raise RequestError(
+            f"There is no table {name}.{hint or f' The service has {known}.'}", status
+        )
