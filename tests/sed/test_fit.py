@@ -97,7 +97,8 @@ def test_tells_galaxies_from_agn():
         assert low <= result["sed_agn"].mean() <= high
 
 
-def test_sampling_pairs_agrees_with_weighing_every_model(wise_sources):
+def test_sampling_pairs_agrees_with_weighing_every_model(wise_sources, monkeypatch):
+    monkeypatch.setattr(likelihood, "_aperture_correction", lambda *_: 0)
     fluxes, fitted = total_fluxes(recognise(wise_sources)), fit_sed(wise_sources)
     for row, node in enumerate(node_of(np.array(wise_sources["redshift_spec"][:2]))):
         bands = fluxes.is_detected[row]
@@ -115,7 +116,7 @@ def test_sampling_pairs_agrees_with_weighing_every_model(wise_sources):
             chi2 = data @ data - np.tensordot(data, model, 1) ** 2 / (model**2).sum(axis=0)
             weights.append(prior * (np.exp(-chi2 / 2) @ agn_prior).sum())
         expected = np.average(likelihood.SHARES, weights=weights)
-        assert fitted["frac_agn"][row] == pytest.approx(expected, abs=0.03)
+        assert fitted["frac_agn"][row] == pytest.approx(expected, abs=0.015)
 
 
 def test_no_verdict_without_the_mid_infrared(wise_sources):

@@ -36,7 +36,7 @@ def test_draws_every_component_on_the_axes_given(table):
 def test_says_why_a_row_cannot_be_drawn(table):
     with pytest.raises(InputError, match="no row number 3"):
         plot_sed(table, 3)
-    with pytest.raises(InputError, match="no band at 7 um"):
+    with pytest.raises(InputError, match="no total magnitude at 7 um"):
         plot_sed(table[table.colnames[:18]])
 
 

@@ -25,7 +25,7 @@ SED_STATUS_MEANINGS = {
     SedStatus.STAR: "it is a star by its spectrum, or has no spectrum and a star's colours",
     SedStatus.ARTEFACT: "AllWISE flags the source as spurious or contaminated",
     SedStatus.GALACTIC: "it lies where young and dusty stars mimic AGN",
-    SedStatus.NO_MID_INFRARED: "it has no band at 7 um or longer",
+    SedStatus.NO_MID_INFRARED: "it has no total magnitude at 7 um or longer",
     SedStatus.UPPER_LIMIT: "it has only upper limits at 7 um and longer",
     SedStatus.TOO_FEW_BANDS: "it is detected in too few bands, or in none at 2-5 um",
     SedStatus.REDSHIFT_UNKNOWN: "it has no redshift, and its bands do not give one",

@@ -16,6 +16,7 @@ from vo_agn.columns.bands import AKARI, HSC, SDSS, WISE
 from vo_agn.columns.sed import SedStatus
 from vo_agn.exceptions import InputError
 from vo_agn.formats import read_input
+from vo_agn.photometry import cells
 from vo_agn.sed.grid import FIT_BANDS
 from vo_agn.sed.likelihood import ERROR_FLOOR, LIMIT_SIGMAS
 from vo_agn.sed.screening import Screened, screen
@@ -103,12 +104,12 @@ def write_cigale(
 
 
 def _numbers(results: Table, name: str) -> np.ndarray:
-    if name not in results.colnames or results[name].dtype.kind not in "fiu":
+    if name not in results.colnames:
         raise InputError(
-            f"CIGALE's results have no column of numbers called {name}. "
+            f"CIGALE's results have no column {name}. "
             f"Run it on the {DATA_FILE} and {SETTINGS_FILE} that write_cigale makes."
         )
-    return np.ma.filled(np.ma.array(results[name], dtype=float), np.nan)
+    return cells.numbers(results[name], name, "f8")
 
 
 def _rows_of(results: Table, screened: Screened) -> np.ndarray:

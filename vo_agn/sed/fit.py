@@ -14,7 +14,7 @@ from vo_agn.sed.screening import screen
 from vo_agn.sed.verdict import TYPE1_ANGLE_DEG, TYPE2_ANGLE_DEG, Fits, sed_columns
 from vo_agn.sources import Sources
 
-CHUNK_ROWS = 10_000
+CHUNK_ROWS = 2_000
 
 
 def trial_fits(fluxes: Fluxes, trials: np.ndarray) -> Iterator[tuple[int, int, int, Posterior]]:

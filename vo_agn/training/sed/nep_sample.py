@@ -7,6 +7,7 @@ from astropy.table import Table
 
 from vo_agn.columns import SED_COLUMNS
 from vo_agn.columns.bands import BANDS
+from vo_agn.photometry import cells
 from vo_agn.sed.fit import fit_sources
 from vo_agn.sed.photoz import PhotoZ
 from vo_agn.sources import Sources
@@ -24,7 +25,7 @@ def classes_of(table: Table) -> dict[str, np.ndarray]:
         words = np.asarray(table["clss"]).astype(str)
         return {name: np.isin(words, values) for name, values in CLASSES.items()}
     if "Y" in table.colnames and table["Y"].dtype.kind in "bfiu":
-        labels = np.ma.filled(np.ma.array(table["Y"], dtype=float), np.nan)
+        labels = cells.numbers(table["Y"], "Y", "f8")
         return {GALAXIES: labels == 0, "AGN": labels == 1}
     return {"training sources": np.ones(len(table), bool)}
 
