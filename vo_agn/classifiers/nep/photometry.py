@@ -22,6 +22,7 @@ PAPER_BANDS = (*OPTICAL, *NEAR_INFRARED)
 INPUT_PREFIX = "input:"
 # Catalogues write 99, -99 or -9999 for no measurement; no real magnitude is this large.
 SENTINEL_MAGNITUDE = 50.0
+CATALOGUE_DECIMALS = 5
 SHAPE_WINDOW_LENGTHS = (3, 5, 8)
 
 
@@ -72,6 +73,16 @@ def all_colours(magnitudes: np.ndarray) -> np.ndarray:
     """Subtract from each band every later one, in the order of `numpy.triu_indices`."""
     bluer, redder = np.triu_indices(magnitudes.shape[1], 1)
     return (magnitudes.T[bluer] - magnitudes.T[redder]).T
+
+
+def bands_and_colours(magnitudes: np.ndarray) -> np.ndarray:
+    """Return the magnitudes, followed by every colour."""
+    return np.hstack([magnitudes, all_colours(magnitudes)])
+
+
+def as_catalogued(magnitudes: np.ndarray) -> np.ndarray:
+    """Widen float32 to float64, giving back the decimals that the catalogue had."""
+    return magnitudes.astype(float).round(CATALOGUE_DECIMALS)
 
 
 def kernel_features(magnitudes: np.ndarray, core: np.ndarray) -> np.ndarray:

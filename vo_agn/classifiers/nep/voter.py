@@ -9,7 +9,7 @@ from vo_agn.classifiers.model_file import ModelFile
 from vo_agn.classifiers.nep.blend import Scores
 from vo_agn.classifiers.nep.gates import band_status, looks_like_star
 from vo_agn.classifiers.nep.kernel import KernelMachine
-from vo_agn.classifiers.nep.photometry import Photometry, all_colours
+from vo_agn.classifiers.nep.photometry import Photometry, as_catalogued, bands_and_colours
 from vo_agn.classifiers.trees import TreeEnsemble
 from vo_agn.columns import Status
 
@@ -59,8 +59,8 @@ class Voter:
 
     def votes(self, magnitudes: np.ndarray) -> np.ndarray:
         """Count the members that call each source an AGN."""
-        arrays, magnitudes = self.arrays, magnitudes.astype(float)
-        chosen = np.hstack([magnitudes, all_colours(magnitudes)])[:, arrays["features"]]
+        arrays = self.arrays
+        chosen = bands_and_colours(as_catalogued(magnitudes))[:, arrays["features"]]
         features = (chosen - arrays["feature_mean"]) / arrays["feature_scale"]
         return np.sum([member.total(features)[:, 0] > 0 for member in self.members], axis=0)
 

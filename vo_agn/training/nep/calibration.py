@@ -57,8 +57,12 @@ def field_weights(sample: Sample, agn_share: float | None = None) -> np.ndarray:
         unlabelled = _tilted(*_field_cells(sample), is_agn, agn_share or FIELD_AGN_SHARE)
         weights = unlabelled * paper.N_UNLABELLED + paper.N_LABELLED / len(sample)
         return weights / weights.mean()
-    share = agn_share or is_agn.mean()
-    return np.where(is_agn, share / is_agn.mean(), (1 - share) / (1 - is_agn.mean()))
+    return shifted_weights(is_agn, agn_share or is_agn.mean())
+
+
+def shifted_weights(is_agn: np.ndarray, agn_share: float) -> np.ndarray:
+    """Weight all AGN alike, so that they make up `agn_share`."""
+    return np.where(is_agn, agn_share / is_agn.mean(), (1 - agn_share) / (1 - is_agn.mean()))
 
 
 def check_agn_share(agn_share: float | None) -> None:
@@ -102,7 +106,7 @@ def _tilted(
     if excess(-MAX_LOG_TILT) < 0 < excess(MAX_LOG_TILT):
         return weights(brentq(excess, -MAX_LOG_TILT, MAX_LOG_TILT))
     # Cells that hold one class alone put the share out of reach, so they cannot be kept.
-    return np.where(is_agn, agn_share / is_agn.sum(), (1 - agn_share) / (~is_agn).sum())
+    return shifted_weights(is_agn, agn_share) / len(is_agn)
 
 
 def decision_arrays(

@@ -35,6 +35,21 @@ N_FEATURES = {1: 8, 2: 10}
 # Of galaxies, then of AGN.
 CONTAMINATION = (0.05, 0.065)
 MAHALANOBIS_LIMITS = (80.0, 43.0)
+# The second iteration's sample and features show that its sources need not have S7.
+SECOND_ITERATION_BANDS = ("s9w", "s11", "l15", "l18w")
+SECOND_ITERATION_ROWS, SECOND_ITERATION_AGN = 744, 39
+SECOND_VOTER_MEMBERS = ("svm-balanced", "logistic-balanced", "xgboost-balanced")
+KS_STATISTICS = {
+    "n2-n4": 0.664,
+    "n3-n4": 0.610,
+    "n2-n3": 0.587,
+    "hsc_y-n4": 0.565,
+    "hsc_z-n4": 0.533,
+    "hsc_g-hsc_i": 0.465,
+    "hsc_g-hsc_r": 0.454,
+    "hsc_i-n4": 0.454,
+}
+LEE_CUT_SCORES = {"precision": 0.733, "recall": 0.796}
 
 
 @cache

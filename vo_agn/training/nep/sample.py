@@ -60,13 +60,25 @@ class Sample:
             return np.full(len(self), np.nan, np.float32)
         return self.photometry.magnitudes[:, self.bands.index(band)]
 
+    def to_sources(self, bands: Sequence[str] | None = None) -> Sources:
+        """Return the measurements in known `bands`, by default all, as a classifier takes them."""
+        columns = {}
+        for band, value, error in zip(self.bands, *(a.T for a in self.photometry[:2]), strict=True):
+            if bands is None or band in bands:
+                columns |= dict(zip(BANDS[band].column_names, (value, error), strict=False))
+        return Sources(len(self), columns)
+
+    def with_all_of(self, bands: Sequence[str]) -> "Sample":
+        """Return the sources that are measured in all of `bands`."""
+        _refuse_missing([band for band in bands if band not in self.bands])
+        return self.select(~np.isnan([self.magnitude(band) for band in bands]).any(axis=0))
+
     def complete_in(self, bands: Sequence[str]) -> "Sample":
         """Return the sources that are measured in all of `bands`, with those bands alone."""
-        _refuse_missing([band for band in bands if band not in self.bands])
+        kept = self.with_all_of(bands)
         columns = [self.bands.index(band) for band in bands]
-        photometry = Photometry(*(part[:, columns] for part in self.photometry))
-        narrowed = replace(self, bands=tuple(bands), photometry=photometry)
-        return narrowed.select(~np.isnan(photometry.magnitudes).any(axis=1))
+        photometry = Photometry(*(part[:, columns] for part in kept.photometry))
+        return replace(kept, bands=tuple(bands), photometry=photometry)
 
     def check_classes(self, which: str = "labelled rows") -> None:
         """Refuse a sample with too few of either class; `which` describes its rows."""

@@ -9,7 +9,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from vo_agn import progress
 from vo_agn.classifiers.model_file import ModelFile
-from vo_agn.classifiers.nep.photometry import PAPER_BANDS
+from vo_agn.classifiers.nep.photometry import ALL_BANDS, PAPER_BANDS, as_catalogued
 from vo_agn.classifiers.nep.voter import score_of_votes
 from vo_agn.exceptions import InputError
 from vo_agn.training.nep import paper
@@ -21,19 +21,17 @@ from vo_agn.training.nep.sample import Sample
 from vo_agn.training.toolkit import EllipsoidLimit, HardVoter, model_grid, voter_members
 
 N_TREES = 500
-# Magnitudes are held as float32. This gives back the catalogue's own decimals.
-CATALOGUE_DECIMALS = 5
 
 
 def toolkit_inputs(sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the magnitudes, labels and errors, in the order that the toolkit's ``fit`` takes."""
-    magnitudes, errors, _ = (a.astype(float).round(CATALOGUE_DECIMALS) for a in sample.photometry)
+    magnitudes, errors, _ = map(as_catalogued, sample.photometry)
     return magnitudes, sample.labels, errors
 
 
 def paper_sample(sample: Sample) -> Sample:
     """Return the sources that the paper's recipe can use: those with every band and error."""
-    is_survey = sample.is_nep and set(PAPER_BANDS) <= set(sample.bands)
+    is_survey = set(PAPER_BANDS) <= set(sample.bands) <= set(ALL_BANDS)
     complete = sample.complete_in(PAPER_BANDS if is_survey else sample.bands)
     complete.check_classes("rows that have every band")
     has_errors = ~np.isnan(complete.photometry.errors)

@@ -11,15 +11,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from vo_agn.exceptions import InputError
 
 
-def two_classes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the two classes in order, and `y` as 0 and 1."""
-    check_classification_targets(y)
-    if (kind := type_of_target(y)) != "binary":
-        raise InputError(f"Only binary classification is supported. The labels are {kind}.")
-    classes, codes = np.unique(y, return_inverse=True)
+def classes_of(labels: np.ndarray) -> np.ndarray:
+    """Return the classes in order, of which there must be more than one."""
+    classes = np.unique(labels)
     if len(classes) < 2:
         raise InputError(f"The labels have only one class, {classes[0]}; two are needed.")
-    return classes, codes
+    return classes
 
 
 def rows_of(errors: ArrayLike | None, rows: np.ndarray) -> np.ndarray | None:
@@ -37,8 +34,11 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
 
     def _training_rows(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         features, labels = validate_data(self, X, y, dtype=float)
-        self.classes_, codes = two_classes(labels)
-        return features, codes
+        check_classification_targets(labels)
+        if (kind := type_of_target(labels)) != "binary":
+            raise InputError(f"Only binary classification is supported. The labels are {kind}.")
+        self.classes_ = classes_of(labels)
+        return features, (labels == self.classes_[1]).astype(int)
 
     def _new_rows(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.metrics import average_precision_score, confusion_matrix
+from sklearn.metrics import auc, average_precision_score, confusion_matrix, precision_recall_curve
 from sklearn.model_selection import StratifiedShuffleSplit, cross_validate
 
 METRICS = ("f1", "precision", "recall", "pr_auc", "balanced_accuracy")
@@ -18,11 +18,14 @@ def five_metrics(
     y_score: ArrayLike | None = None,
     *,
     sample_weight: ArrayLike | None = None,
+    trapezoid: bool = False,
 ) -> dict[str, float]:
     """Score predictions of 0 or 1.
 
-    PR AUC is the average precision of `y_score`, and NaN without it. Balanced accuracy is the mean
-    of recall and the true-negative rate. A selection of nothing has a precision of 0.
+    PR AUC is the average precision of `y_score`, and NaN without it. With `trapezoid` it is the
+    area under straight lines between the curve's points, which flatters a score with few distinct
+    values. Balanced accuracy is the mean of recall and the true-negative rate. A selection of
+    nothing has a precision of 0.
     """
     truth, selected = np.asarray(y_true, int), np.asarray(y_pred, int)
     counts = confusion_matrix(truth, selected, labels=[0, 1], sample_weight=sample_weight)
@@ -30,7 +33,8 @@ def five_metrics(
     recall = _ratio(found, found + missed, np.nan)
     pr_auc = np.nan
     if y_score is not None and truth.any():
-        pr_auc = float(average_precision_score(truth, y_score, sample_weight=sample_weight))
+        area = _trapezoid_area if trapezoid else average_precision_score
+        pr_auc = float(area(truth, y_score, sample_weight=sample_weight))
     return {
         "f1": _ratio(2 * found, 2 * found + wrong + missed, 0.0),
         "precision": _ratio(found, found + wrong, 0.0),
@@ -38,6 +42,11 @@ def five_metrics(
         "pr_auc": pr_auc,
         "balanced_accuracy": (recall + _ratio(rejected, rejected + wrong, np.nan)) / 2,
     }
+
+
+def _trapezoid_area(truth: ArrayLike, score: ArrayLike, sample_weight: ArrayLike | None) -> float:
+    precision, recall, _ = precision_recall_curve(truth, score, sample_weight=sample_weight)
+    return auc(recall, precision)
 
 
 def _ratio(part: float, whole: float, otherwise: float) -> float:

@@ -7,11 +7,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from vo_agn.classifiers.nep.photometry import all_colours
+from vo_agn.classifiers.nep.photometry import bands_and_colours
 from vo_agn.exceptions import InputError
-
-# Colours of catalogued magnitudes tie exactly, but rounding in the subtraction would part them.
-TIE_DECIMALS = 4
+from vo_agn.training.toolkit.base import classes_of
 
 
 def ks_statistics(features: np.ndarray, in_class: np.ndarray) -> np.ndarray:
@@ -25,11 +23,6 @@ def ks_statistics(features: np.ndarray, in_class: np.ndarray) -> np.ndarray:
             below = [np.searchsorted(s, column[known], "right") / len(s) for s in (first, second)]
             statistics[number] = np.abs(below[0] - below[1]).max()
     return statistics
-
-
-def bands_and_colours(magnitudes: np.ndarray) -> np.ndarray:
-    """Return the magnitudes, followed by every colour."""
-    return np.hstack([magnitudes, all_colours(magnitudes)])
 
 
 class KSSelector(TransformerMixin, BaseEstimator):
@@ -54,12 +47,10 @@ class KSSelector(TransformerMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Rank the features."""
         magnitudes, labels = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
-        classes = np.unique(labels)
-        if len(classes) < 2:
-            raise InputError(f"The labels have only one class, {classes[0]}; two are needed.")
+        classes = classes_of(labels)
         if self.n_features < 1:
             raise InputError(f"n_features must be at least 1, not {self.n_features}.")
-        features = bands_and_colours(magnitudes).round(TIE_DECIMALS)
+        features = bands_and_colours(magnitudes)
         to_part = classes[1:] if len(classes) == 2 else classes
         self.statistics_ = np.max([ks_statistics(features, labels == c) for c in to_part], axis=0)
         self.selected_ = np.argsort(-self.statistics_, kind="stable")[: self.n_features]

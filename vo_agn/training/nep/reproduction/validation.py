@@ -1,0 +1,179 @@
+"""Nested cross-validation of the default model, beside the voter and the Lee cut.
+
+Each fold trains the whole model, its threshold and calibration included, and is scored through
+`NEPClassifier`. A refusal counts as a miss.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vo_agn.classifiers.cuts import lee2007
+from vo_agn.classifiers.nep import NEPClassifier
+from vo_agn.classifiers.nep.photometry import AKARI_BANDS, NEAR_INFRARED
+from vo_agn.sources import Sources
+from vo_agn.training.nep import blend, paper, voter
+from vo_agn.training.nep.calibration import FIELD_AGN_SHARE, field_weights, shifted_weights
+from vo_agn.training.nep.reproduction.experiments import Effort, Iteration, by_repeat
+from vo_agn.training.nep.sample import Sample
+from vo_agn.training.sed.nep_sample import TYPE1_AGN, XRAY_AGN, classes_of
+from vo_agn.training.toolkit import five_metrics, mean_and_spread
+
+Rows = list[dict[str, Any]]
+
+ALL, AKARI, VOTER, LEE = "all bands", "AKARI alone", "voter", "Lee cut"
+TARGETS = (
+    *({"purity": share} for share in (0.5, 0.6, 0.7, 0.8)),
+    *({"completeness": share} for share in (0.5, 0.7, 0.8, 0.9)),
+)
+N2_EDGES = (-np.inf, 18, 19, paper.FAINT_N2, np.inf)
+PROBABILITY_EDGES = (0, 0.02, 0.05, 0.15, 0.3, 0.5, 0.7, 1.01)
+VERDICT_PROBABILITY = 0.5
+# In the paper's files S9W is about this much brighter than S7 and S11 imply for quasars.
+S9W_OFFSET_MAG = 0.7
+
+
+class Answers(NamedTuple):
+    """Flags (1, 0, or -1 if refused) and what ranks the sources, of shape (repeats, rows)."""
+
+    flag: np.ndarray
+    rank: np.ndarray | None
+
+
+def cross_validate(sample: Sample, first: Iteration, effort: Effort) -> dict[str, Answers]:
+    """Return the held-out answers of each way of selecting, on the first iteration's folds."""
+    n_trees = max(1, effort.trees * blend.N_TREES // voter.N_TREES)
+    folds = effort.on_each("Default model", _answers, first.splits, sample, n_trees)
+    answers = {
+        name: Answers(
+            *(
+                by_repeat(first.splits, [f[name][c] for f in folds])
+                for c in ("nep_agn", "nep_p_agn")
+            )
+        )
+        for name in folds[0]
+    }
+    for name in (ALL, AKARI):
+        flag, probability = answers[name]
+        is_likely = np.where(flag < 0, -1, np.nan_to_num(probability) >= VERDICT_PROBABILITY)
+        answers[f"{name}, nep_p_agn >= {VERDICT_PROBABILITY}"] = Answers(is_likely, probability)
+    margin = first.decisions[VOTER]
+    ranks = np.where(first.is_inside, margin - margin.min(), np.nan)
+    answers[VOTER] = Answers(np.where(first.is_inside, margin > 0, -1), ranks)
+    answers[LEE] = Answers(lee2007(sample.to_sources())[None], None)
+    return answers
+
+
+def _conditions(sample: Sample) -> dict[str, Sources]:
+    akari = sample.to_sources(AKARI_BANDS)
+    return {
+        ALL: sample.to_sources(),
+        AKARI: akari,
+        "N2, N3 and N4 alone": sample.to_sources(NEAR_INFRARED),
+        **{
+            f"AKARI without {band.upper()}": sample.to_sources([*{*AKARI_BANDS} - {band}])
+            for band in NEAR_INFRARED
+        },
+        f"AKARI with S9W {S9W_OFFSET_MAG} mag fainter": akari.with_columns(
+            {"s9w_mag": akari["s9w_mag"] + S9W_OFFSET_MAG}
+        ),
+    }
+
+
+def _answers(
+    train: np.ndarray, test: np.ndarray, sample: Sample, n_trees: int
+) -> dict[str, dict[str, np.ndarray]]:
+    model = blend.train_blend(sample.select(train), n_trees=n_trees)
+    conditions, classifier = _conditions(sample.select(test)), NEPClassifier(model)
+    answers = {name: classifier.classify(sources) for name, sources in conditions.items()}
+    for target in TARGETS:
+        for name in (ALL, AKARI):
+            asked = ", ".join(f"{kind}={share}" for kind, share in target.items())
+            answers[f"{name}, {asked}"] = NEPClassifier(model, **target).classify(conditions[name])
+    return answers
+
+
+def mixes(sample: Sample) -> dict[str, np.ndarray]:
+    """Return the weights of each mix of sources."""
+    return {
+        "labelled": np.ones(len(sample)),
+        "field": field_weights(sample),
+        "AGN thinned evenly": shifted_weights(sample.labels == 1, FIELD_AGN_SHARE),
+    }
+
+
+def _scores(
+    answers: Answers, labels: np.ndarray, weights: np.ndarray, rows: np.ndarray
+) -> dict[str, float]:
+    per_repeat = []
+    for repeat, flag in enumerate(answers.flag):
+        rank = None if answers.rank is None else np.nan_to_num(answers.rank[repeat, rows], nan=-1)
+        per_repeat.append(
+            five_metrics(labels[rows], flag[rows] == 1, rank, sample_weight=weights[rows])
+        )
+    return mean_and_spread(per_repeat)
+
+
+def score_rows(sample: Sample, answers: dict[str, Answers]) -> Rows:
+    """Tabulate the scores in each mix; their spreads are over the repeats."""
+    is_agn, everything = sample.labels == 1, np.ones(len(sample), bool)
+    classes = classes_of(sample.table)
+    kinds = {"recall_type1": classes.get(TYPE1_AGN), "recall_xray": classes.get(XRAY_AGN)}
+    rows: Rows = []
+    for mix, weights in mixes(sample).items():
+        for name, given in answers.items():
+            found, refused = (given.flag == 1).mean(axis=0), (given.flag < 0).mean(axis=0)
+            rows.append(
+                {"mix": mix, "selection": name}
+                | _scores(given, sample.labels, weights, everything)
+                | {column: _mean(found, weights, kind) for column, kind in kinds.items()}
+                | {"agn_refused": _mean(refused, weights, is_agn)}
+                | {"selected": _mean(found, weights, everything)}
+            )
+    return rows
+
+
+def _mean(values: np.ndarray, weights: np.ndarray, rows: np.ndarray | None) -> float:
+    if rows is None or not rows.any():
+        return np.nan
+    return float(np.average(values[rows], weights=weights[rows]))
+
+
+def _ranges(values: np.ndarray, edges: tuple[float, ...]) -> Iterator[tuple[dict, np.ndarray]]:
+    for low, high in pairwise(edges):
+        if (inside := (values >= low) & (values < high)).any():
+            yield {"from": float(low), "below": float(high)}, inside
+
+
+def magnitude_rows(sample: Sample, answers: dict[str, Answers]) -> Rows:
+    """Tabulate the scores by N2 magnitude."""
+    return [
+        {"mix": mix, "selection": name, **{f"n2_{end}": value for end, value in span.items()}}
+        | {"rows": int(inside.sum()), "agn": int(sample.labels[inside].sum())}
+        | _scores(answers[name], sample.labels, weights, inside)
+        for mix, weights in mixes(sample).items()
+        for name in (ALL, AKARI, VOTER, LEE)
+        for span, inside in _ranges(sample.magnitude("n2"), N2_EDGES)
+    ]
+
+
+def calibration_rows(sample: Sample, answers: dict[str, Answers]) -> Rows:
+    """Tabulate the share of AGN against ``nep_p_agn``, for all sources and for the faint ones."""
+    spans = {"any": np.ones(len(sample), bool), "faint": sample.magnitude("n2") > paper.FAINT_N2}
+    rows: Rows = []
+    for mix, mix_weights in mixes(sample).items():
+        for name in (ALL, AKARI):
+            for n2, chosen in spans.items():
+                p = np.where(chosen, answers[name].rank, np.nan)  # type: ignore[arg-type]
+                labels, weights = np.broadcast_arrays(sample.labels, mix_weights, p)[:2]
+                rows += [
+                    {"mix": mix, "selection": name, "n2": n2, **span}
+                    | {"rows": inside.sum() / len(p)}
+                    | {"share_of_mix": weights[inside].sum() / weights.sum()}
+                    | {"mean_p_agn": _mean(p, weights, inside)}
+                    | {"agn_share": _mean(labels, weights, inside)}
+                    for span, inside in _ranges(p, PROBABILITY_EDGES)
+                ]
+    return rows
