@@ -1,4 +1,4 @@
-"""Time vo_agn beside its peers, each call in a process of its own so that peak memory is its own."""
+"""Time vo_agn beside its peers, each call in a process of its own for its own peak memory."""
 
 import ctypes
 import json

@@ -12,6 +12,8 @@ from vo_agn.archives.tap.service import TAPEndpoint
 from vo_agn.exceptions import IncompleteResultError
 from vo_agn.formats.arrow import from_arrow
 
+DEFAULT_MAXREC = 10_000_000
+
 _TOP = re.compile(r"\s*SELECT\s+(?:ALL\s+|DISTINCT\s+)?TOP\s+(\d+)\b", re.IGNORECASE)
 
 

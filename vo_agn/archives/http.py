@@ -43,6 +43,11 @@ class Reply:
     body: bytes
 
     @property
+    def is_redirect(self) -> bool:
+        """Whether the answer is elsewhere."""
+        return 300 <= self.status < 400
+
+    @property
     def location(self) -> str:
         """Where a redirect points."""
         return urljoin(self.url, self.headers.get("Location", ""))
@@ -88,9 +93,9 @@ class Client:
         self.timeout_s = timeout_s or config.timeout_s()
         self._per_minute = per_minute
         self.session = session or requests.Session()
-        agent = str(self.session.headers.get("User-Agent", ""))
-        if USER_AGENT not in agent:
-            self.session.headers["User-Agent"] = f"{USER_AGENT} {agent}"
+        # pyvo's authenticating session has no headers of its own.
+        agent = getattr(self.session, "headers", {}).get("User-Agent", "")
+        self._headers = {"User-Agent": f"{USER_AGENT} {agent}".strip()}
 
     def _keep_to_rate(self, url: str) -> None:
         if self._per_minute is None:
@@ -132,8 +137,8 @@ class Client:
         pause()
         self._keep_to_rate(url)
         try:
-            response = self.session.request(
-                method, url, timeout=self.timeout_s, stream=True, **options
+            response = getattr(self.session, method.lower())(
+                url, headers=self._headers, timeout=self.timeout_s, stream=True, **options
             )
         except requests.Timeout as error:
             raise self._silence() from error

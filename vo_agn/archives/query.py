@@ -14,7 +14,7 @@ from vo_agn.archives.catalogue import Catalogue
 from vo_agn.archives.catalogues import allwise, hecate, nep, sdss
 from vo_agn.archives.fetch import Access, fetch, open_client, open_remote
 from vo_agn.archives.footprints import load_footprint
-from vo_agn.archives.free_query import run_query
+from vo_agn.archives.free_query import DEFAULT_MAXREC, run_query
 from vo_agn.archives.sesame import resolve_name
 from vo_agn.archives.skyserver import ROW_LIMIT, SkyServer
 from vo_agn.archives.source import Source, resolve_source
@@ -28,7 +28,6 @@ from vo_agn.sky.circles import Circles
 from vo_agn.sky.cone import parse_cone
 
 OBJECT_RADIUS = "5 arcsec"
-DEFAULT_MAXREC = 10_000_000
 
 
 class CachingQuery(BaseVOQuery):

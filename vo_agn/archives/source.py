@@ -46,13 +46,17 @@ class Source:
         """The source as provenance: without a password, or the folders above a file."""
         if self.archive is None:
             return self.path.name if self.path else "off"
-        parts = urlsplit(self.archive.url)
-        url = f"{parts.scheme}://{self.host}{parts.path}"
+        url = without_secrets(self.archive.url)
         return f"{url}#{self.archive.table}" if self.archive.table else url
 
 
 def _host(url: str) -> str:
     return urlsplit(url).netloc.rpartition("@")[2]
+
+
+def without_secrets(url: str) -> str:
+    """Return an address without the password or the token that it may hold."""
+    return f"{urlsplit(url).scheme}://{_host(url)}{urlsplit(url).path}"
 
 
 def _service(catalogue: Catalogue, setting: str, name: str) -> Archive:

@@ -4,7 +4,9 @@ import contextlib
 import io
 import time
 import warnings
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
 from urllib.parse import urljoin
 
 import requests
@@ -15,11 +17,22 @@ from vo_agn.archives.parallel import cleaned_up_by, pause
 from vo_agn.archives.tap.answers import query_error
 from vo_agn.exceptions import ServiceError
 
+T = TypeVar("T")
+
 SUBMISSIONS = 3
 # A job may stay in one phase for this many times `conf.timeout`.
 PATIENCE = 5
 _LONGEST_POLL_PAUSE_S = 15.0
 _DELETE_TIMEOUT_S = 3.0
+
+
+@dataclass(frozen=True)
+class JobOptions:
+    """Whether the query is vo_agn's own, how long a phase may last, and whether the job stays."""
+
+    is_ours: bool = True
+    patience_s: float | None = None
+    keep: bool = False
 
 
 class _JobLostError(ServiceError):
@@ -47,8 +60,7 @@ class _Job:
         except ValueError as error:
             raise errors.PassingFaultError(f"{self.client.title} sent no job status.") from error
 
-    def wait(self) -> Any:
-        patience_s = PATIENCE * self.client.timeout_s
+    def wait(self, patience_s: float) -> Any:
         deadline, interval_s, phase = time.monotonic() + patience_s, 0.1, None
         phases_seen: set[str] = set()
         while time.monotonic() < deadline:
@@ -68,7 +80,7 @@ class _Job:
             interval_s = min(interval_s * 1.3, _LONGEST_POLL_PAUSE_S)
         raise errors.ServiceTimeoutError(
             f"{self.client.title} timed out: its job stayed {phase or 'unreachable'} for "
-            f"{patience_s:g} s ({PATIENCE} times conf.timeout)."
+            f"{patience_s:g} s."
         )
 
     def result_url(self, summary: Any, is_ours: bool) -> str:
@@ -87,11 +99,10 @@ class _Job:
             self.is_deleted = True
 
 
-def run_job(client: Client, submit: Any, read: Any, *, is_ours: bool) -> Any:
-    """Run a job to its end and return ``read(reply)`` of its result.
-
-    ``submit()`` posts the query and returns the reply.
-    """
+def run_job(
+    client: Client, submit: Callable[[], Reply], read: Callable[[Reply], T], options: JobOptions
+) -> T:
+    """Run the job that ``submit()`` creates, and return ``read(reply)`` of its result."""
 
     def create() -> _Job:
         reply = submit()
@@ -100,9 +111,10 @@ def run_job(client: Client, submit: Any, read: Any, *, is_ours: bool) -> Any:
             raise errors.QueryRefusedError(f"{client.title} did not create a job.")
         return _Job(client, reply.location)
 
-    def run(job: _Job) -> Any:
-        with cleaned_up_by(job.delete):
-            url = job.result_url(job.wait(), is_ours)
+    def run(job: _Job) -> T:
+        with contextlib.nullcontext() if options.keep else cleaned_up_by(job.delete):
+            summary = job.wait(options.patience_s or PATIENCE * client.timeout_s)
+            url = job.result_url(summary, options.is_ours)
             return client.retrying(lambda: read(job.get(url)))
 
     for _ in range(SUBMISSIONS - 1):

@@ -1,6 +1,7 @@
 """Run one ADQL query on a TAP service, as a job if it is too slow otherwise."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
@@ -8,8 +9,10 @@ from vo_agn.archives import errors
 from vo_agn.archives.completeness import Answer, Uploads
 from vo_agn.archives.http import Client, Reply
 from vo_agn.archives.tap.answers import read_answer
-from vo_agn.archives.tap.jobs import run_job
+from vo_agn.archives.tap.jobs import JobOptions, run_job
 from vo_agn.exceptions import ServiceError
+
+T = TypeVar("T")
 
 
 class TAPEndpoint:
@@ -18,10 +21,10 @@ class TAPEndpoint:
     def __init__(
         self, url: str, client: Client, *, async_job: bool = False, is_ours: bool = True
     ) -> None:
-        self.url = url.rstrip("/").removesuffix("/sync")
+        self.url = url.rstrip("/?").removesuffix("/sync")
         self.client = client
         self.async_job = async_job
-        self.is_ours = is_ours
+        self.job_options = JobOptions(is_ours)
         self.csv_schema: pa.Schema | None = None
 
     def payload(self, query: str, limit: int, *, bulk: bool = False) -> dict[str, Any]:
@@ -32,32 +35,37 @@ class TAPEndpoint:
         extra = {"FORMAT": "csv"} if bulk else {}
         return dict(TAPQuery(self.url, query, maxrec=limit, **extra))
 
+    def read(self, reply: Reply, *, bulk: bool = False) -> Answer:
+        """Return the rows in a reply of this service."""
+        schema, is_ours = self.csv_schema if bulk else None, self.job_options.is_ours
+        return read_answer(self.client, reply, csv_schema=schema, is_ours=is_ours)
+
     def ask(self, query: str, *, limit: int, uploads: Uploads = None, bulk: bool = False) -> Answer:
         """Return at most `limit` rows."""
         bulk = bulk and self.csv_schema is not None
-        request: dict[str, Any] = {"data": self.payload(query, limit, bulk=bulk)}
+        parameters = self.payload(query, limit, bulk=bulk)
         if uploads:
-            request["data"]["UPLOAD"] = ";".join(f"{name},param:{name}" for name in uploads)
-            request["files"] = {
-                name: (f"{name}.xml", content, "application/x-votable+xml")
-                for name, content in uploads.items()
-            }
+            parameters["UPLOAD"] = ";".join(f"{name},param:{name}" for name in uploads)
+        return self.exchange(parameters, uploads, lambda reply: self.read(reply, bulk=bulk))
 
-        def read(reply: Reply) -> Answer:
-            schema = self.csv_schema if bulk else None
-            return read_answer(self.client, reply, csv_schema=schema, is_ours=self.is_ours)
+    def exchange(
+        self, parameters: dict[str, Any], uploads: Uploads, read: Callable[[Reply], T]
+    ) -> T:
+        """Send a request until ``read(reply)`` succeeds, or trying again is pointless."""
+        files = {
+            name: (f"{name}.xml", content, "application/x-votable+xml")
+            for name, content in (uploads or {}).items()
+        }
 
-        def ask_directly() -> Answer:
-            reply = self.client.post(f"{self.url}/sync", **request)
-            if 300 <= reply.status < 400:
-                reply = self.client.send("GET", reply.location)
-            return read(reply)
+        def post(mode: str) -> Reply:
+            return self.client.post(f"{self.url}/{mode}", data=parameters, files=files)
 
-        def ask_as_job() -> Answer:
-            def submit() -> Reply:
-                return self.client.post(f"{self.url}/async", **request)
+        def ask_directly() -> T:
+            reply = post("sync")
+            return read(self.client.send("GET", reply.location) if reply.is_redirect else reply)
 
-            return run_job(self.client, submit, read, is_ours=self.is_ours)
+        def ask_as_job() -> T:
+            return run_job(self.client, lambda: post("async"), read, self.job_options)
 
         if self.async_job:
             return ask_as_job()
@@ -65,10 +73,8 @@ class TAPEndpoint:
             return self.client.retrying(ask_directly)
         except (errors.ServiceTimeoutError, errors.QueryTooSlowError) as too_slow:
             try:
-                answer = ask_as_job()
-            except errors.ServiceTimeoutError:
-                raise
+                result = ask_as_job()
             except ServiceError as error:
                 raise too_slow from error
             self.async_job = True
-            return answer
+            return result
