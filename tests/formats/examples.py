@@ -29,7 +29,8 @@ def result(n_rows, null_share=0.3):
         elif spec.kind in (Kind.FLOAT, Kind.DOUBLE):
             values = rng.uniform(0, 30, n_rows).astype(spec.kind.value[0])
         else:
-            values = rng.integers(0, len(spec.labels) or 2, n_rows).astype(spec.kind.value[0])
+            codes = [code for code, label in enumerate(spec.labels) if label] or [0, 1]
+            values = rng.choice(codes, n_rows).astype(spec.kind.value[0])
         values[rng.random(n_rows) < null_share] = null_of(values)
         columns[spec.name] = values
     table = to_table(Sources(n_rows, columns), RESULT_COLUMNS)

@@ -155,3 +155,13 @@ def test_a_later_format_is_refused_and_not_misread(tmp_path):
     (tmp_path / "a.vot").write_bytes(later)
     with pytest.raises(InputError, match="later vo_agn"):
         read(tmp_path / "a.vot")
+
+
+@pytest.mark.parametrize("suffix", ["vot", "parquet", "ecsv", "csv"])
+def test_one_long_cell_does_not_pad_all_the_others(tmp_path, suffix):
+    notes = np.array(["é" * 20_000, None, *["x"] * 998], dtype=object)
+    found = through(Table({"id": np.arange(1000), "notes": notes}), tmp_path / f"a.{suffix}")
+    assert found["notes"].dtype == object
+    assert cells(found["notes"]) == notes.tolist()
+    write_chunks([found, found[:2]], tmp_path / f"b.{suffix}")
+    assert cells(read(tmp_path / f"b.{suffix}")["notes"]) == [*notes, *notes[:2]]

@@ -14,7 +14,7 @@ import pyarrow as pa
 from astropy.table import Table
 
 from vo_agn.formats.record import RECORD_NAME, contents_of, record_text, table_of
-from vo_agn.formats.stored import Stored, null_column
+from vo_agn.formats.stored import Stored, is_lopsided, null_column
 from vo_agn.photometry.cells import code_points, decoded, encoded
 
 _LABELS = ("unit", "ucd", "description")
@@ -24,6 +24,19 @@ def _bits(flags: np.ndarray) -> pa.Buffer:
     return pa.py_buffer(np.packbits(flags, bitorder="little"))
 
 
+def _arrow_type(dtype: np.dtype) -> pa.DataType:
+    return pa.string() if dtype.kind == "O" else pa.from_numpy_dtype(dtype)
+
+
+def _joined_text(values: np.ndarray, mask: np.ndarray | None) -> tuple[Any, np.ndarray]:
+    if values.dtype.kind == "O":
+        cells = [(word or "").encode(errors="replace") for word in values.tolist()]
+        return b"".join(cells), np.fromiter(map(len, cells), np.intp, len(cells))
+    utf8 = encoded(values)
+    lengths = np.strings.str_len(utf8) * (1 if mask is None else ~mask)
+    return code_points(utf8)[np.arange(utf8.itemsize) < lengths[:, None]], lengths
+
+
 def arrow_array(values: np.ndarray, mask: np.ndarray | None = None) -> pa.Array:
     """Return booleans, numbers or text as an Arrow array."""
     validity = _bits(~mask) if mask is not None and mask.any() else None
@@ -31,18 +44,16 @@ def arrow_array(values: np.ndarray, mask: np.ndarray | None = None) -> pa.Array:
         flat = arrow_array(values.ravel())
         cells = pa.list_(flat.type, math.prod(values.shape[1:]))
         return pa.Array.from_buffers(cells, len(values), [validity], children=[flat])
-    arrow_type = pa.from_numpy_dtype(values.dtype)
+    arrow_type = _arrow_type(values.dtype)
     if values.dtype.kind == "b":
         buffers = [_bits(values)]
-    elif values.dtype.kind == "U":
-        utf8 = encoded(values)
-        lengths = np.strings.str_len(utf8) * (1 if mask is None else ~mask)
+    elif values.dtype.kind in "UO":
+        letters, lengths = _joined_text(values, mask)
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         if offsets[-1] < 2**31:
             offsets = offsets.astype("i4")
         else:
             arrow_type = pa.large_string()
-        letters = code_points(utf8)[np.arange(utf8.itemsize) < lengths[:, None]]
         buffers = [pa.py_buffer(offsets), pa.py_buffer(letters)]
     else:
         buffers = [pa.py_buffer(np.ascontiguousarray(values))]
@@ -68,6 +79,8 @@ def text_bytes(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 def _text(array: pa.Array) -> np.ndarray:
     letters, lengths = text_bytes(array)
+    if is_lopsided(lengths):
+        return np.array([word or "" for word in array.to_pylist()], dtype=object)
     width = max(int(lengths.max()), 1)
     if len(letters) == width * len(lengths):
         return decoded(letters.view(f"S{width}"))
@@ -128,7 +141,7 @@ def numpy_array(array: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, np.ndarr
 def arrow_table(columns: list[Stored], meta: Mapping[str, Any]) -> pa.Table:
     """Return plain columns as an Arrow table, with their record."""
     arrays = [
-        pa.nulls(len(column.mask), pa.from_numpy_dtype(column.values.dtype))
+        pa.nulls(len(column.mask), _arrow_type(column.values.dtype))
         if column.is_all_null and column.values.ndim == 1
         else arrow_array(column.values, column.mask)
         for column in columns

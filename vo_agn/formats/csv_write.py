@@ -1,5 +1,6 @@
 """Write CSV in which no text can act as a spreadsheet formula."""
 
+import re
 from collections.abc import Iterable
 from typing import BinaryIO
 
@@ -80,7 +81,8 @@ def write_rows(
     stream: BinaryIO, names: list[str], batches: Iterable[list[Stored]], *, defuse: bool
 ) -> None:
     """Write a line of names, then the rows."""
-    header = [Stored(name, np.array([name]), np.zeros(1, dtype=bool)) for name in names]
+    on_one_line = (re.sub(r"[\r\n]+", " ", name) for name in names)
+    header = [Stored(name, np.array([name]), np.zeros(1, dtype=bool)) for name in on_one_line]
     for part in ([header], batches):
         for columns in in_slices(part, _ROWS_AT_ONCE):
             stream.write(_lines(columns, defuse).data)

@@ -16,8 +16,8 @@ from pyarrow import csv
 
 from vo_agn.columns import COLUMNS, Kind
 from vo_agn.exceptions import InputError
-from vo_agn.formats.arrow import numpy_array
-from vo_agn.formats.cell_types import CellType, strings, typed
+from vo_agn.formats.arrow import numpy_array, text_bytes
+from vo_agn.formats.cell_types import CellType, any_match, strings, typed
 from vo_agn.formats.csv_write import without_apostrophes
 from vo_agn.formats.header_row import LINES_SEARCHED, SPACES, Header, find_header, split
 from vo_agn.formats.record import table_of, unique_names
@@ -112,6 +112,8 @@ def _table(cells: list[pa.Array], header: Header, types: list[CellType]) -> Tabl
     columns = []
     units = header.units or [""] * len(cells)
     for name, text, least, unit in zip(header.names, cells, types, units, strict=True):
+        if not name and least is CellType.NULL and text.null_count == len(text):
+            continue  # spreadsheets leave columns that have neither a name nor a value
         values, mask = numpy_array(typed(text, least, decimal_comma=header.delimiter != ",")[1])
         mask = mask | np.isnan(values) if values.dtype.kind == "f" else mask
         column = Stored(name, values, mask, unit)
@@ -149,12 +151,29 @@ def _read_header(opener: Opener) -> tuple[Header, Opener]:
     return header, lambda: pa.BufferReader(data)
 
 
+def _refuse_swallowed_rows(cells: pa.Array, header: Header) -> None:
+    if b"\n" not in text_bytes(cells)[0].tobytes():
+        return
+    cell = f"[^{header.delimiter}\n]*"
+    row = f"\n{cell}" + f"[{header.delimiter}]{cell}" * (len(header.names) - 1) + "(\n|$)"
+    if any_match(cells, row):
+        raise InputError('A quote (") is not closed, so that one cell holds the rows after it.')
+
+
+def _trimmed(cells: pa.Array) -> pa.Array:
+    cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.equal(cells, strings("")[0]), pa.nulls(1, pa.string())[0], cells)
+
+
 def _tidied(cells: list[pa.Array], header: Header) -> list[pa.Array]:
     """Trim cells. Where rows have names, drop empty rows; elsewhere they may stand for sources."""
-    if name_column(unique_names(header.names)) and all(column.null_count for column in cells):
+    for column in cells if len(cells[0]) else ():
+        _refuse_swallowed_rows(column, header)
+    cells = [_trimmed(column) for column in cells]
+    if all(column.null_count for column in cells) and name_column(unique_names(header.names)):
         is_filled = reduce(pc.or_, map(pc.is_valid, cells))
         cells = [column.filter(is_filled) for column in cells]
-    return [pc.utf8_trim_whitespace(column) for column in cells]
+    return cells
 
 
 def read_delimited(opener: Opener, *, tidy: bool) -> Table:
@@ -162,16 +181,7 @@ def read_delimited(opener: Opener, *, tidy: bool) -> Table:
     header, opener = _read_header(opener)
     with opener() as stream:
         cells = [without_apostrophes(column) for column in text_columns(stream, header)]
-    if tidy:
-        cells = _tidied(cells, header)
-        # Spreadsheets leave columns that have neither a name nor a value.
-        kept = [
-            i for i, name in enumerate(header.names) if name or cells[i].null_count < len(cells[i])
-        ]
-        units = header.units and [header.units[i] for i in kept]
-        header = replace(header, names=[header.names[i] for i in kept], units=units)
-        cells = [cells[i] for i in kept]
-    return _table(cells, header, _least_types(header))
+    return _table(_tidied(cells, header) if tidy else cells, header, _least_types(header))
 
 
 def rechunked(batches: Iterator[pa.RecordBatch], n_rows: int) -> Iterator[list[pa.RecordBatch]]:

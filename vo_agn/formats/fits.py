@@ -1,6 +1,7 @@
 """FITS binary tables, with nulls in every type of column."""
 
 import math
+import re
 import warnings
 from collections.abc import Iterator
 from typing import Any, BinaryIO
@@ -10,7 +11,14 @@ from astropy.io import fits
 from astropy.table import Table
 
 from vo_agn.exceptions import InputError
-from vo_agn.formats.record import Contents, provenance, record_text, table_of, unique_names
+from vo_agn.formats.record import (
+    Contents,
+    provenance,
+    record_text,
+    table_of,
+    unique_names,
+    with_astropy_header,
+)
 from vo_agn.formats.rows import Slot, pack_rows, signed
 from vo_agn.formats.stored import Stored
 from vo_agn.formats.votable_write import standard_unit
@@ -20,6 +28,7 @@ _BLOCK_BYTES = 2880
 _MOST_COLUMNS = 999
 _CARD_TEXT = 68
 _RECORD_KEYWORD = "VOAGNREC"
+_ASTROPY_HEADER = re.compile(r"--BEGIN-ASTROPY-SERIALIZED-COLUMNS--\n(.*)--END-ASTROPY", re.DOTALL)
 _FORMS = {"b1": "L", "i2": "I", "i4": "J", "i8": "K", "f4": "E", "f8": "D"}
 
 
@@ -53,6 +62,11 @@ def _unused_integer(column: Stored) -> int:
 
 
 def _slot(column: Stored) -> Slot:
+    if column.is_boxed:
+        raise InputError(
+            f"FITS would pad every cell of {column.name!r} to the length of its few very long "
+            "ones. Write VOTable or Parquet."
+        )
     if column.kind == "U":
         width = 1 if column.is_all_null else encoded(column.values).itemsize
         return Slot(np.dtype("u1"), (width,), is_text=True)
@@ -134,7 +148,12 @@ def _table(data: Any, header: fits.Header) -> Table:
         values, mask = _cells(data, index, null, bool(record))
         mask = mask.all(axis=tuple(range(1, mask.ndim)))
         columns.append(Stored(name, values, mask, *map(str, labels)))  # type: ignore[arg-type]
-    return table_of(columns, record, nulls_are_values=True)
+    table = table_of(columns, record, nulls_are_values=True)
+    yaml = _ASTROPY_HEADER.search("\n".join(header.get("COMMENT", ())))
+    if not yaml:
+        return table
+    # A card of 70 characters and a backslash goes on in the next.
+    return with_astropy_header(table, re.sub(r"(?m)^(.{70})\\\n", r"\1", yaml[1]).splitlines())
 
 
 def iter_fits(source: Any, chunk_rows: int | None) -> Iterator[Table]:

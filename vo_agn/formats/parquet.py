@@ -1,5 +1,6 @@
 """Parquet files, and folders of them such as HATS catalogues."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -10,7 +11,7 @@ from astropy.table import Table
 
 from vo_agn.exceptions import InputError
 from vo_agn.formats.arrow import arrow_table, from_arrow
-from vo_agn.formats.record import Contents, in_slices
+from vo_agn.formats.record import Contents, in_slices, with_astropy_header
 
 _ROW_GROUP = 262_144
 _ASTROPY_HEADER = b"table_meta_yaml"
@@ -27,12 +28,10 @@ def write_parquet(stream: BinaryIO, contents: Contents) -> None:
 
 def parquet_files(folder: Path) -> list[Path]:
     """Return the files that hold the rows of a folder, without a HATS catalogue's other tables."""
-    for name in ("collection.properties",):
-        if (folder / name).is_file():
-            for line in (folder / name).read_text(encoding="utf-8").splitlines():
-                key, _, value = line.partition("=")
-                if key.strip() == "hats_primary_table_url":
-                    return parquet_files(folder / Path(value.strip()).name)
+    if (collection := folder / "collection.properties").is_file():
+        properties = collection.read_text(encoding="utf-8")
+        if main := re.search(r"^hats_primary_table_url\s*=\s*(.*\S)", properties, re.MULTILINE):
+            folder /= Path(main[1]).name
     root = folder / "dataset" if (folder / "dataset").is_dir() else folder
     files = sorted(
         path
@@ -56,14 +55,8 @@ def unpacked_bytes(sources: list[Any]) -> int:
 def _table(parts: list[pa.Table]) -> Table:
     joined = pa.concat_tables(parts, promote_options="permissive") if parts[1:] else parts[0]
     table = from_arrow(joined)
-    if header := (joined.schema.metadata or {}).get(_ASTROPY_HEADER):
-        from astropy.table.meta import get_header_from_yaml
-
-        for field in get_header_from_yaml(header.decode().splitlines())["datatype"]:
-            column = table[field["name"]]
-            column.unit, column.description = field.get("unit"), field.get("description")
-            column.meta.update(field.get("meta", {}))
-    return table
+    header = (joined.schema.metadata or {}).get(_ASTROPY_HEADER)
+    return with_astropy_header(table, header.decode().splitlines()) if header else table
 
 
 def read_parquet(sources: list[Any]) -> Table:

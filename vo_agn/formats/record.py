@@ -157,12 +157,31 @@ def table_of(
     restored = [restore(_unmasked_as_before(c) if nulls_are_values else c) for c in columns]
     names = unique_names(column.name for column in restored)
     table = Table(restored, names=names or None, meta=meta, copy=False)
-    if _MIXINS in meta:
-        # What astropy's own readers call; it has no public name.
-        from astropy.table.serialize import _construct_mixins_from_columns
+    return with_mixins(table)
 
-        return _construct_mixins_from_columns(table)
-    return table
+
+def with_mixins(table: Table) -> Table:
+    """Put together the coordinates, times and masks that astropy split into plain columns."""
+    if _MIXINS not in table.meta:
+        return table
+    # What astropy's own readers call; it has no public name.
+    from astropy.table.serialize import _construct_mixins_from_columns
+
+    return _construct_mixins_from_columns(table)
+
+
+def with_astropy_header(table: Table, lines: list[str]) -> Table:
+    """Apply the YAML that astropy leaves in its FITS and Parquet files."""
+    from astropy.table.meta import get_header_from_yaml
+
+    header = get_header_from_yaml(lines)
+    for field in header["datatype"]:
+        if (column := table.columns.get(field["name"])) is not None:
+            column.unit = field.get("unit", column.unit)
+            column.description = field.get("description", column.description)
+            column.meta.update(field.get("meta", {}))
+    table.meta.update(header.get("meta", {}))
+    return with_mixins(table)
 
 
 def provenance(meta: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

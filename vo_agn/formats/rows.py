@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from vo_agn.formats.record import in_slices
 from vo_agn.formats.stored import Stored
 from vo_agn.photometry.cells import code_points, encoded
 
 # Rows are filled a column at a time, so a block should fit the processor's cache.
 _BLOCK_BYTES = 1 << 20
+_PADDED_LETTERS = 1 << 22
 _WIDER = {"i1": "i2", "u1": "i2", "u2": "i4", "u4": "i8"}
 _TRUE, _FALSE = np.uint8(ord("T")), np.uint8(ord("F"))
 
@@ -104,8 +106,14 @@ def pack_rows(
     columns: list[Stored], slots: list[Slot], *, null_flags: bool
 ) -> Iterator[np.ndarray]:
     """Yield the rows as blocks of bytes. A block is valid until the next is asked for."""
-    if not columns or not (n_rows := len(columns[0].mask)):
-        return
+    longest = max((len(word or "") for c in columns if c.is_boxed for word in c.values), default=0)
+    for part in in_slices([columns], max(_PADDED_LETTERS // max(longest, 128), 1)):
+        padded = [column.as_text() if column.is_boxed else column for column in part]
+        yield from _pack(padded, slots, null_flags)
+
+
+def _pack(columns: list[Stored], slots: list[Slot], null_flags: bool) -> Iterator[np.ndarray]:
+    n_rows = len(columns[0].mask)
     fields = list(_fields(columns, slots))
     if null_flags:
         flags = _null_flags(columns)

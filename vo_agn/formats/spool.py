@@ -22,7 +22,9 @@ def _extremes(column: Stored) -> Stored:
     if not len(column.mask):
         return column
     measures = [column.mask, ~column.mask]
-    if column.kind == "U" and not column.is_all_null:
+    if column.is_boxed:
+        measures.append(np.array([not word.isascii() for word in column.values]))
+    elif column.kind == "U" and not column.is_all_null:
         measures += [np.strings.str_len(column.values), np.strings.str_len(encoded(column.values))]
         measures.append(code_points(column.values))
     elif column.kind in "iu":
@@ -33,9 +35,11 @@ def _extremes(column: Stored) -> Stored:
 
 def _as_type(column: Stored, like: Stored) -> np.ndarray:
     if column.is_all_null:
-        return null_column((like.values.dtype, like.values.shape[1:]), len(column.mask))[0]
+        return _absent(like, len(column.mask)).values
     values = column.values.reshape(len(column.mask), *like.values.shape[1:])
-    return values.astype(str if like.kind == "U" else like.values.dtype, copy=False)
+    if like.kind == "U":
+        return values if column.kind == "U" else values.astype(str)
+    return values.astype(like.values.dtype, copy=False)
 
 
 def _merged(first: Stored, second: Stored) -> Stored:
@@ -59,7 +63,9 @@ def _merged(first: Stored, second: Stored) -> Stored:
 
 
 def _absent(column: Stored, length: int) -> Stored:
-    values, mask = null_column((column.values.dtype, column.values.shape[1:]), length)
+    values, mask = null_column(
+        ("U1" if column.is_boxed else column.values.dtype, column.values.shape[1:]), length
+    )
     return replace(column, values=values, mask=mask, original=column.original | {"unmasked": False})
 
 

@@ -10,11 +10,14 @@ from astropy.table import Column, MaskedColumn
 
 from vo_agn.photometry.cells import decoded, split_mask
 
+_HARMLESS_PADDING = 10**7  # letters
+
 
 @dataclass(frozen=True)
 class Stored:
     """A column of booleans, integers, floats or text. Cells that are not text may be arrays.
 
+    Text is padded to one width, or held as Python strings where `is_lopsided`.
     `mask` marks whole cells. `original` holds what the column was before a format changed it.
     """
 
@@ -28,8 +31,13 @@ class Stored:
 
     @property
     def kind(self) -> str:
-        """NumPy's letter for the type of the values."""
-        return self.values.dtype.kind
+        """NumPy's letter for the type of the values; "U" for all text."""
+        return "U" if self.is_boxed else self.values.dtype.kind
+
+    @property
+    def is_boxed(self) -> bool:
+        """Whether the values are Python objects."""
+        return self.values.dtype.kind == "O"
 
     @cached_property
     def is_all_null(self) -> bool:
@@ -48,7 +56,8 @@ class Stored:
 
     def filled(self, null: Any) -> np.ndarray:
         """Return the values with `null` in each masked cell."""
-        if not self.mask.any():
+        is_nan = null != null and self.values.ndim == 1
+        if not (self.mask > np.isnan(self.values) if is_nan else self.mask).any():
             return self.values
         values = self.values.copy()
         values[self.mask] = null
@@ -60,6 +69,18 @@ class Stored:
             return replace(self, values=self.values.astype(str))
         original = self.original | {"json": True}
         return replace(self, values=_json_cells(self.values.tolist()), original=original)
+
+
+def is_lopsided(lengths: np.ndarray) -> bool:
+    """Say whether a few long cells would make padded text far larger than the text itself."""
+    padded = len(lengths) * int(lengths.max(initial=0))
+    return padded > _HARMLESS_PADDING and padded > 20 * int(lengths.sum() + len(lengths))
+
+
+def text_array(words: list[str]) -> np.ndarray:
+    """Return strings as an array, padded unless they are lopsided."""
+    lengths = np.fromiter(map(len, words), np.intp, len(words))
+    return np.array(words, dtype=object if is_lopsided(lengths) else str)
 
 
 def null_column(dtype: Any, length: int) -> tuple[np.ndarray, np.ndarray]:
@@ -75,7 +96,7 @@ def _jsonable(value: Any) -> Any:
 
 
 def _json_cells(items: list[Any]) -> np.ndarray:
-    return np.array([json.dumps(item, default=_jsonable) for item in items], dtype=str)
+    return text_array([json.dumps(item, default=_jsonable) for item in items])
 
 
 def _is_missing(item: Any) -> bool:
@@ -88,8 +109,10 @@ def unboxed(values: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarra
     mask = mask | np.fromiter(map(_is_missing, items), bool, len(items))
     present = values[~mask].tolist()
     kinds = {np.dtype(item_type).kind for item_type in set(map(type, present))}
-    if len(kinds) <= 1 and kinds <= set("USbiuf"):
-        plain = np.array(present, dtype=None if present else str)
+    if kinds <= {"U"}:
+        return text_array(np.where(mask, "", values).tolist()), mask, False
+    if len(kinds) == 1 and kinds <= set("Sbiuf"):
+        plain = np.array(present)
         plain = decoded(plain) if plain.dtype.kind == "S" else plain
         if plain.dtype.kind in (kinds & {"f"} or "Ubiu"):
             values = np.zeros(len(items), plain.dtype)
@@ -158,14 +181,16 @@ def _from_json(stored: Stored, dtype: np.dtype, shape: list[int]) -> tuple[np.nd
 
 def _cast(stored: Stored, dtype: np.dtype) -> np.ndarray:
     values = stored.values
-    if values.dtype == dtype:
+    if values.dtype == dtype and not stored.is_boxed:
         return values
-    if dtype.kind in "US" and stored.kind == "U":
+    if dtype.kind in "US" and values.dtype.kind == "U":
         values = values if dtype.kind == "U" else np.strings.encode(values, "utf-8")
         width = dtype.itemsize // np.dtype(f"{dtype.kind}1").itemsize
         return (
             values.astype(dtype) if np.strings.str_len(values).max(initial=0) <= width else values
         )
+    if dtype.kind == "U" and stored.is_boxed:
+        return values
     if stored.kind == "f" and dtype.kind in "biu":
         raise ValueError("another program has changed the type")
     cast = np.full(values.shape, None) if dtype.kind == "O" else np.zeros(values.shape, dtype)

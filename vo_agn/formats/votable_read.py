@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
+from html import escape
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 import numpy as np
@@ -12,7 +13,7 @@ from astropy.table import Table
 
 from vo_agn.exceptions import InputError
 from vo_agn.formats.record import RECORD_NAME, table_of
-from vo_agn.formats.stored import Stored
+from vo_agn.formats.stored import Stored, text_array
 from vo_agn.formats.votable_stream import Encoding, RowStream, TruncatedVOTableError
 from vo_agn.photometry.cells import code_points, split_mask
 
@@ -21,20 +22,26 @@ __all__ = ["TruncatedVOTableError", "parse_votable", "read_votable"]
 Cells = tuple[np.ndarray, np.ndarray]
 
 _ROWS_OPEN = re.compile(rb"<((?:\w+:)?(?:STREAM|TABLEDATA))(?:\s[^>]*)?(?<!/)>")
+_ROW_OPEN = re.compile(rb"<(?:\w+:)?TR\b")
+# Astropy allocates what a FIELD declares, whatever the cells hold.
+_MOST_GROWTH = 200
 
 
 def _outline(data: bytes) -> tuple[Element, list[slice]]:
     """Parse all but the rows. In their place stands their number in the list of slices."""
     pieces, bodies, position = [], [], 0
-    while (opening := _ROWS_OPEN.search(data, position)) and (
-        end := data.find(b"</" + opening[1], opening.end())
-    ) >= 0:
+    while opening := _ROWS_OPEN.search(data, position):
+        end = data.find(b"<", opening.end())  # one byte is found much faster than several
+        if end < 0 or (end := data.find(b"</" + opening[1], end)) < 0:
+            break
         pieces += [data[position : opening.end()], str(len(bodies)).encode()]
         bodies.append(slice(opening.end(), end))
         position = end
-    rest = data[position : opening.end() if opening else None]
+    outline = b"".join([*pieces, data[position : opening.end() if opening else None]])
+    if b"<!ENTITY" in outline or b"\0" in outline:
+        raise InputError("It is not a VOTable that can be read: it is not UTF-8, or has entities.")
     try:
-        root = fromstring(b"".join([*pieces, rest]).lstrip())
+        root = fromstring(outline.lstrip())
     except ParseError as error:
         if not re.search(rb"<(\w+:)?VOTABLE", data[:10_000]):
             raise InputError(f"It is not a VOTable: it starts with {data[:60]!r}.") from error
@@ -45,6 +52,8 @@ def _outline(data: bytes) -> tuple[Element, list[slice]]:
         element.tag = element.tag.rpartition("}")[2]
     if root.tag != "VOTABLE":
         raise InputError(f"It is not a VOTable: its root element is <{root.tag}>.")
+    if any("href" in stream.attrib for stream in root.iter("STREAM")):
+        raise InputError("The VOTable only points to its rows. Save it with the rows inside.")
     return root, bodies
 
 
@@ -64,38 +73,72 @@ def _decode_base64(data: bytes, body: slice) -> bytes:
     return b"".join(filter(None, pieces))
 
 
-def _by_astropy(data: bytes, number: int) -> Iterator[Cells]:
+def _by_astropy(table: Element, form: str, rows: bytes) -> Iterator[Cells]:
+    """Have astropy convert cells. It is shown the fields' types and the rows, and nothing else."""
     from astropy.io import votable
 
+    fields = "".join(
+        f'<FIELD name="f{number}" datatype="{field.get("datatype", "char")}"'
+        + (
+            f' arraysize="{escape(field.attrib["arraysize"])}"/>'
+            if field.get("arraysize")
+            else "/>"
+        )
+        for number, field in enumerate(table.findall("FIELD"))
+    )
+    before = f'<VOTABLE version="1.4"><RESOURCE><TABLE>{fields}<DATA><{form}>'.encode()
+    after = f"</{form}></DATA></TABLE></RESOURCE></VOTABLE>".encode()
     try:
         with warnings.catch_warnings(action="ignore"):
-            document = votable.parse(io.BytesIO(data.lstrip()), verify="ignore")
+            document = votable.parse(io.BytesIO(before + rows + after), verify="ignore")
     except (ValueError, TypeError, IndexError, OverflowError) as error:
         raise InputError(f"The VOTable's rows cannot be read: {error}.") from error
-    array = document.get_table_by_index(number).array
+    array = document.get_first_table().array
     for name in array.dtype.names:
         values, mask = split_mask(array[name])
         if values.dtype.kind == "O" and all(isinstance(value, str) for value in values):
-            values = values.astype(str)
+            values = text_array(values.tolist())
         yield values, mask.all(axis=tuple(range(1, mask.ndim)))
 
 
-def _cells(data: bytes, table: Element, number: int, bodies: list[slice]) -> Iterator[Cells]:
+def _check_row_count(table: Element, n_rows: int) -> None:
+    declared = table.get("nrows", "").strip().lstrip("+")
+    if declared.isdigit() and n_rows < int(declared) and table.find("DATA") is not None:
+        raise TruncatedVOTableError(f"The VOTable has {n_rows} of its {declared} rows.")
+
+
+def _text_cells(rows: bytes, table: Element, encodings: list[Encoding]) -> Iterator[Cells]:
+    if b"STREAM" in rows and re.search(rb"<(?:[^\s<>]+:)?STREAM\b", rows):
+        raise InputError("The VOTable has other elements than rows inside TABLEDATA.")
+    n_rows = len(_ROW_OPEN.findall(rows))
+    _check_row_count(table, n_rows)
+    if n_rows * sum(encoding.size for encoding in encodings) > _MOST_GROWTH * len(rows):
+        raise InputError("The VOTable declares cells far larger than those that it holds.")
+    if not n_rows:
+        return RowStream(b"", encodings, has_null_flags=False).columns()
+    return _by_astropy(table, "TABLEDATA", rows)
+
+
+def _cells(data: bytes, table: Element, bodies: list[slice]) -> Iterator[Cells]:
     encodings = [
         Encoding.parse(field.get("datatype", "char"), field.get("arraysize", ""))
         for field in table.findall("FIELD")
     ]
-    stream = table.find("DATA/*/STREAM")
-    if table.find("DATA/TABLEDATA") is not None:
-        return _by_astropy(data, number)
-    if table.find("DATA/FITS") is not None:
-        raise InputError("The VOTable holds its rows as FITS. Save it as BINARY2 or TABLEDATA.")
-    has_rows = stream is not None and stream.text
-    rows = _decode_base64(data, bodies[int(stream.text)]) if has_rows else b""  # type: ignore[union-attr, arg-type]
-    parsed = RowStream(rows, encodings, has_null_flags=table.find("DATA/BINARY2") is not None)
-    if not len(parsed) or all(encoding.is_simple for encoding in encodings):
-        return parsed.columns()
-    return _by_astropy(data, number)
+    form = next((child.tag for child in table.iterfind("DATA/*")), "TABLEDATA")
+    holder = table.find("DATA/TABLEDATA" if form == "TABLEDATA" else "DATA/*/STREAM")
+    body = bodies[int(holder.text)] if holder is not None and holder.text else slice(0, 0)
+    if form == "TABLEDATA":
+        return _text_cells(data[body], table, encodings)
+    if form not in ("BINARY", "BINARY2"):
+        raise InputError(f"The VOTable holds its rows as {form}. Save it as BINARY2.")
+    rows = _decode_base64(data, body)
+    stream = RowStream(rows, encodings, has_null_flags=form == "BINARY2")
+    _check_row_count(table, len(stream))
+    if not len(stream) or all(encoding.is_simple for encoding in encodings):
+        return stream.columns()
+    return _by_astropy(
+        table, form, b'<STREAM encoding="base64">%b</STREAM>' % binascii.b2a_base64(rows)
+    )
 
 
 def _with_implied_nulls(field: Element, values: np.ndarray, mask: np.ndarray) -> Cells:
@@ -110,19 +153,21 @@ def _with_implied_nulls(field: Element, values: np.ndarray, mask: np.ndarray) ->
     if values.dtype.kind == "f":
         return values, mask | np.isnan(values)
     declared = field.find("VALUES[@null]")
-    if declared is not None and re.fullmatch(r"\s*[+-]?\d+\s*", null := declared.get("null", "")):
+    if (
+        values.dtype.kind in "iu"
+        and declared is not None
+        and re.fullmatch(r"\s*[+-]?\d+\s*", null := declared.get("null", ""))
+    ):
         mask = mask | (values == int(null))
     return values, mask
 
 
 def _table(data: bytes, root: Element, table: Element, bodies: list[slice]) -> Table:
-    if any(stream.get("href") for stream in root.iter("STREAM")):
-        raise InputError("The VOTable only points to its rows. Save it with the rows inside.")
     records = (found.get("value") for found in root.iterfind(f".//*[@name='{RECORD_NAME}']"))
     record = next(records, None)
     fields = table.findall("FIELD")
     columns = []
-    cells = _cells(data, table, list(root.iter("TABLE")).index(table), bodies) if fields else ()
+    cells = _cells(data, table, bodies) if fields else ()
     is_ours = record and table.find("DATA/BINARY2") is not None
     for field, (values, mask) in zip(fields, cells, strict=True):
         columns.append(
@@ -134,11 +179,7 @@ def _table(data: bytes, root: Element, table: Element, bodies: list[slice]) -> T
                 field.findtext("DESCRIPTION", "").strip(),
             )
         )
-    result = table_of(columns, record)
-    declared = table.get("nrows", "")
-    if declared.isdigit() and len(result) < int(declared) and table.find("DATA") is not None:
-        raise TruncatedVOTableError(f"The VOTable has {len(result)} of its {declared} rows.")
-    return result
+    return table_of(columns, record)
 
 
 def parse_votable(data: bytes) -> tuple[Table | None, list[tuple[str, str, str]]]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from vo_agn.exceptions import InputError
-from vo_agn.formats.stored import null_column
+from vo_agn.formats.stored import is_lopsided, null_column
 from vo_agn.photometry.cells import decoded
 
 _ITEMS = {
@@ -17,6 +17,7 @@ _ITEMS = {
     **{"short": ">i2", "int": ">i4", "long": ">i8", "float": ">f4", "double": ">f8"},
     **{"floatComplex": ">c8", "doubleComplex": ">c16"},
 }
+_BLOCK_ROWS = 2048
 _COUNT = struct.Struct(">I")
 
 
@@ -90,10 +91,23 @@ def _row_starts(data: bytes, lead: int, encodings: list[Encoding]) -> np.ndarray
     return np.array([*starts, position])
 
 
+def _contiguous(fields: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
+    """Copy fields out of their rows, a cache's worth of rows at a time."""
+    copies = {key: np.empty(cells.shape, "u1") for key, cells in fields.items()}
+    pairs = [
+        (copies[key].view(f"V{cells.shape[1]}"), cells.view(f"V{cells.shape[1]}"))
+        for key, cells in fields.items()
+    ]
+    for start in range(0, len(pairs[0][0]) if pairs else 0, _BLOCK_ROWS):
+        for copy, cells in pairs:
+            copy[start : start + _BLOCK_ROWS] = cells[start : start + _BLOCK_ROWS]
+    return copies
+
+
 def _text(letters: np.ndarray) -> np.ndarray:
     width = letters.shape[1]
     if letters.itemsize == 1:
-        return decoded(np.ascontiguousarray(letters).view(f"S{width}")[:, 0])
+        return decoded(letters.view(f"S{width}")[:, 0])
     if letters.max() < 0xD800:
         return letters.astype("u4").view(f"U{width}")[:, 0]
     return np.array([row.tobytes().decode("utf-16-be", "replace") for row in letters])
@@ -150,8 +164,16 @@ class RowStream:
             cells[row] = np.roll(cells[row], last - starts[row])
         return cells
 
+    def _counted(self, starts: np.ndarray, lengths: np.ndarray, encoding: Encoding) -> np.ndarray:
+        if is_lopsided(lengths):
+            codec = "utf-8" if encoding.size == 1 else "utf-16-be"
+            cells = (self._bytes[a : a + n].tobytes() for a, n in zip(starts, lengths, strict=True))
+            return np.array([cell.decode(codec, "replace") for cell in cells], dtype=object)
+        width = max(int(lengths.max()), encoding.size)
+        return self._gather(starts, width) * (np.arange(width) < lengths[:, None])
+
     def _cells(self) -> Iterator[np.ndarray]:
-        """Yield the null flags and then each field, as a matrix of bytes."""
+        """Yield the null flags and then each field, as a matrix of bytes or else as strings."""
         starts, sizes = self._starts, [self._lead]
         for encoding in [*self._encodings, None]:
             if encoding and not encoding.is_counted:
@@ -165,8 +187,7 @@ class RowStream:
                 return
             yield from run[:-1]
             lengths = run[-1].view(">u4")[:, 0].astype(np.intp) * encoding.size
-            width = max(int(lengths.max()), encoding.size)
-            yield self._gather(starts, width) * (np.arange(width) < lengths[:, None])
+            yield self._counted(starts, lengths, encoding)
             starts = starts + lengths
 
     def columns(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -174,14 +195,22 @@ class RowStream:
         if not len(self):
             yield from (_null_cells(encoding, 0) for encoding in self._encodings)
             return
-        fields = self._cells()
-        flags = np.ascontiguousarray(next(fields).T)
-        for position, (encoding, cells) in enumerate(zip(self._encodings, fields, strict=False)):
-            mask = np.zeros(len(self), dtype=bool)
-            if self._lead:
-                mask = flags[position // 8] & np.uint8(128 >> position % 8) != 0
-            if mask.all() or not encoding.size:
-                yield _null_cells(encoding, len(self))
+        flag_cells, *fields = self._cells()
+        flags = np.ascontiguousarray(flag_cells.T)
+        masks = [
+            flags[position // 8] & np.uint8(128 >> position % 8) != 0
+            if self._lead
+            else np.zeros(len(self), dtype=bool)
+            for position in range(len(fields))
+        ]
+        filled = _contiguous(
+            {i: c for i, c in enumerate(fields) if c.shape[1:] > (0,) and not masks[i].all()}
+        )
+        for position, encoding in enumerate(self._encodings):
+            if position in filled:
+                values, is_null = _values(filled.pop(position), encoding)
+                yield values, masks[position] | is_null
+            elif fields[position].ndim == 1:
+                yield fields[position], masks[position]
             else:
-                values, is_null = _values(cells, encoding)
-                yield values, mask | is_null
+                yield _null_cells(encoding, len(self))

@@ -11,12 +11,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from astropy import units as u
-from astropy.table import Table
 
 from vo_agn.formats.record import (
     RECORD_NAME,
     Contents,
-    contents_of,
     provenance,
     record_text,
     unique_names,
@@ -79,6 +77,9 @@ def _labelled(column: Stored, name: str) -> Stored:
 def _slot(column: Stored, is_stream: bool, is_unicode: bool) -> Slot:
     if column.kind != "U":
         return Slot(column.values.dtype, column.values.shape[1:], b"?" if column.kind == "b" else 0)
+    if column.is_boxed:
+        is_ascii = not is_unicode and all(word.isascii() for word in column.values)
+        return Slot(np.dtype("u1" if is_ascii else ">u2"), None, is_text=True)
     codes = code_points(column.values)
     highest = 0 if column.is_all_null else codes.max(initial=0)
     # A width of 1 would make each cell a character, not a string.
@@ -110,7 +111,7 @@ def _field(column: Stored, slot: Slot) -> str:
 
 @dataclass
 class VOTableWriter:
-    """The pieces of one VOTable: `header`, then `rows` for each batch, then `footer`."""
+    """The pieces of one VOTable: `header`, then `encode` for each batch, then `footer`."""
 
     columns: list[Stored]
     slots: list[Slot]
@@ -118,18 +119,14 @@ class VOTableWriter:
     _unsent: bytes = b""
 
     @classmethod
-    def for_stream(cls, example: Table, *, unicode: Collection[str] = ()) -> "VOTableWriter":
-        """Prepare for batches with the columns of `example`, which may be empty.
-
-        Text may have any length. It is declared ``char``, and sent as UTF-8, unless the column is
-        named in `unicode` or is not ASCII in `example`.
-        """
-        return cls._prepare(contents_of(example), is_stream=True, unicode=unicode)
-
-    @classmethod
-    def _prepare(
-        cls, contents: Contents, is_stream: bool = False, unicode: Collection[str] = ()
+    def prepare(
+        cls, contents: Contents, *, is_stream: bool = False, unicode: Collection[str] = ()
     ) -> "VOTableWriter":
+        """Settle each column's type from ``contents.sample``.
+
+        With `is_stream`, later batches may hold text of any length. It is declared ``char``
+        unless the column is named in `unicode` or is not ASCII in the sample.
+        """
         names = unique_names(_legal(column.name) for column in contents.sample)
         columns = [
             _labelled(signed(c), name) for c, name in zip(contents.sample, names, strict=True)
@@ -154,11 +151,8 @@ class VOTableWriter:
         ]
         return "\n".join(lines).encode()
 
-    def rows(self, table: Table) -> bytes:
-        """Return one batch of rows."""
-        return b"".join(self._encode(contents_of(table).sample))
-
-    def _encode(self, columns: list[Stored]) -> Iterator[bytes]:
+    def encode(self, columns: list[Stored]) -> Iterator[bytes]:
+        """Yield one batch of rows."""
         for block in pack_rows([signed(c) for c in columns], self.slots, null_flags=True):
             # Base64 takes three bytes at a time; the rest wait for the next block.
             data = self._unsent + block.tobytes() if self._unsent else block.data
@@ -174,9 +168,9 @@ class VOTableWriter:
 
 def write_votable(stream: BinaryIO, contents: Contents) -> None:
     """Write a whole VOTable."""
-    writer = VOTableWriter._prepare(contents)
+    writer = VOTableWriter.prepare(contents)
     stream.write(writer.header(n_rows=contents.n_rows))
     for columns in contents.batches:
-        for piece in writer._encode(columns):
+        for piece in writer.encode(columns):
             stream.write(piece)
     stream.write(writer.footer())

@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from astropy import units as u
@@ -28,14 +28,16 @@ _JOIN_SUFFIX = re.compile(r"(.+)_([1-9])")
 _NUMBERED_APERTURE = re.compile(r"w\d(mag|sigm|sigmag|flg)_\d")
 
 
+@lru_cache(maxsize=16_384)
 def key_of(name: str) -> str:
     """Return a name without the case and punctuation that do not change its meaning."""
     return re.sub(r"[\s\-−]+", "_", name.strip().replace(".", "")).lower()
 
 
 def _split_unit(name: str) -> tuple[str, str]:
-    if match := _BRACKETED.fullmatch(name.strip()):
-        return match[1], match[2].strip()
+    if (match := _BRACKETED.fullmatch(name.strip())) and "1950" not in match[2]:
+        # (J2000) and (3.4um) are remarks, though they would pass for units.
+        return match[1], "" if re.match(r"\s*J?\d", match[2]) else match[2].strip()
     if match := _UNIT_SUFFIX.fullmatch(name.strip()):
         return match[1] + match[3], match[2]
     return name, ""

@@ -121,7 +121,7 @@ def _context(headings: Headings, catalogues: set[str]) -> dict[str, Heading | No
 
 def _colours(headings: Headings, bands: dict[str, BandColumns]) -> dict[str, Heading | None]:
     def is_held(key: str) -> bool:
-        return any(held.split("_")[0] == key for held in bands)
+        return any(key in held.split("_") for held in bands)
 
     return {
         colour: headings.find(names)
