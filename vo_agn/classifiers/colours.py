@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vo_agn.classifiers.activity import ActivityModel
-from vo_agn.classifiers.inputs import R_W1, model_inputs
+from vo_agn.classifiers.inputs import model_inputs
+from vo_agn.classifiers.kinds import BARE_COLOURS, with_stand_in_magnitudes
 from vo_agn.classifiers.model_file import bundled_model
 from vo_agn.columns import Kind
 from vo_agn.sources import Sources
@@ -36,13 +37,11 @@ def classify_colours(
         training range.
     """
     given = np.broadcast_arrays(*np.atleast_1d(w1_w2, w2_w3, g_r))
-    w1, minus_w3, g = (np.clip(colour.astype(float), -99, 99).astype("f4") for colour in given)
-    zero = np.zeros_like(g)
-    bands = {"w1_mag": w1, "w2_mag": zero, "w3_mag": -minus_w3, "g_mag": g, "r_mag": zero}
-    colours = model_inputs(Sources(len(g), bands)).colours
-    colours.values[R_W1] = np.nan
+    arrays = (colour.astype(float).clip(-99, 99).astype(np.float32) for colour in given)
+    sources = Sources(len(given[0]), dict(zip(BARE_COLOURS, arrays, strict=True)))
+    colours = model_inputs(with_stand_in_magnitudes(sources)).colours
     rows = np.flatnonzero(_model().training_range.contains(colours))
     prediction = _model().predict(colours.select(rows))
-    activity, p_is_agn = Kind.CATEGORY.nulls(len(g)), Kind.FLOAT.nulls(len(g))
+    activity, p_is_agn = Kind.CATEGORY.nulls(len(sources)), Kind.FLOAT.nulls(len(sources))
     activity[rows], p_is_agn[rows] = prediction.activity, prediction.p_is_agn
     return activity, p_is_agn

@@ -91,11 +91,11 @@ def is_saturated(w1: Magnitudes, w2: Magnitudes) -> np.ndarray:
     return (w1.value <= SATURATED_W1) | (w2.value <= SATURATED_W2)
 
 
-def wise_cuts(wise: Sequence[Magnitudes]) -> dict[str, np.ndarray]:
-    """Apply the seven WISE cuts to profile-fit W1, W2 and W3."""
+def wise_cuts(wise: Sequence[Magnitudes], *, colours_only: bool = False) -> dict[str, np.ndarray]:
+    """Apply the seven WISE cuts to profile-fit W1, W2 and W3; with `colours_only`, the wedges."""
     w1, w2, w3 = wise
     w1_w2, w2_w3 = _colour(w1, w2), _colour(w2, w3)
-    has_colour = is_detected(w1, 3) & is_detected(w2, 3)
+    has_colour = is_detected(w1, 3) & is_detected(w2, 3) & (not colours_only)
     assef_2018 = has_colour & is_detected(w2, 5) & ~is_saturated(w1, w2)
     applies = {
         "assef2013_r90": has_colour & (w2.value < ASSEF_2013_MAX_W2),

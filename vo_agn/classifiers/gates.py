@@ -22,6 +22,8 @@ MIN_REDSHIFT = 0.001
 MAX_PHOTOMETRIC_ERROR = 0.03
 # So much dust marks a molecular cloud, named in `ZONES` or not.
 MAX_EBV = 1.0
+# From this ext_flg up, AllWISE finds a 2MASS extended source within 5 arcsec.
+ON_EXTENDED_SOURCE = 4
 
 
 def first_reason(*rules: tuple[np.ndarray, int | np.ndarray]) -> np.ndarray:
@@ -60,14 +62,15 @@ def best_redshift(sources: Sources, *, assume_nearby: bool) -> Redshift:
         (~has_none, RedshiftKind.PHOTOMETRIC),
         (has_none, RedshiftKind.ASSUMED if assume_nearby else NULL_CODE),
     )
-    error = sources["redshift_phot_err"]
-    is_vague = ~has_spec & ~has_hecate & ((error > MAX_PHOTOMETRIC_ERROR) | (error < 0))
+    is_photometric = kind == RedshiftKind.PHOTOMETRIC.value
+    is_vague = is_photometric & ~(sources["redshift_phot_err"] <= MAX_PHOTOMETRIC_ERROR)
+    is_galaxy = has_hecate | (sources["spec_class"] > SpectralClass.STAR.value)
     # In single precision, so that 0.1 is 0.1 whatever type the user's column has.
     is_far = value.clip(-1, 1).astype(np.float32) > np.float32(MAX_REDSHIFT)
     status = first_reason(
         (is_far, Status.REDSHIFT_TOO_HIGH),
         (has_none & (not assume_nearby), Status.REDSHIFT_UNKNOWN),
-        (is_vague | ((value < MIN_REDSHIFT) & ~has_hecate), Status.REDSHIFT_UNKNOWN),
+        (is_vague | ((value < MIN_REDSHIFT) & ~is_galaxy), Status.REDSHIFT_UNKNOWN),
     )
     return Redshift(value, kind, status)
 
@@ -105,10 +108,11 @@ def place_and_spectrum(sources: Sources) -> np.ndarray:
 def wise_status(sources: Sources, wise: Sequence[Magnitudes], flagged: np.ndarray) -> np.ndarray:
     """Return ok, or why WISE's colours must not be taken for a galaxy's or an AGN's."""
     may_be_star = ~is_extragalactic(sources)
+    is_compact = sources["wise_ext_flag"] < ON_EXTENDED_SOURCE
     return first_reason(
         (flagged, Status.ARTEFACT),
         (may_be_star & stars.is_cool_or_dusty_star(wise), Status.STAR),
-        (may_be_star & is_saturated(wise[0], wise[1]), Status.SATURATED),
+        (may_be_star & is_compact & is_saturated(wise[0], wise[1]), Status.SATURATED),
     )
 
 

@@ -21,7 +21,7 @@ LIMIT_SNR = 2
 # The models learn from uncorrected magnitudes in the SDSS footprint, which has about this much.
 TRAINING_EBV = 0.04
 # No nearby galaxy's total light is outside this; fibre magnitudes under a plain name are.
-R_W1_RANGE = (0.5, 3.9)
+R_W1_RANGE = (0.5, 3.6)
 
 
 class Colours(NamedTuple):

@@ -46,6 +46,10 @@ G_R_TO_FIBRE = Conversion((0.0, 0.05), (0.0, 0.04))
 # The light of a point source that an SDSS fibre misses.
 FIBRE_LOSS = 0.35
 
+BARE_COLOURS = ("w1_w2", "w2_w3", "g_r")
+# Where a table has only colours: a W2 that no gate minds, and an r that puts r-W1 out of use.
+STAND_IN_W2, STAND_IN_R = 12.0, 30.0
+
 
 def is_noisier_than(band: Magnitudes, snr: float) -> np.ndarray:
     """Say where signal-to-noise is below `snr`. A magnitude without an error is trusted."""
@@ -92,6 +96,23 @@ def best_kind(
 def reddening(blue: str, red: str) -> float:
     """Return how much a colour reddens per unit of E(B-V)."""
     return BANDS[blue].extinction_per_ebv - BANDS[red].extinction_per_ebv
+
+
+def with_stand_in_magnitudes(sources: Sources) -> Sources:
+    """Make up profile-fit and total magnitudes that have a table's bare colours."""
+    made = {}
+    if "w1_w2" in sources or "w2_w3" in sources:
+        stand_in = np.full(len(sources), STAND_IN_W2, np.float32)
+        made["w2_mag"] = w2 = sources.columns.get("w2_mag", stand_in)
+        if "w1_w2" in sources:
+            made["w1_mag"] = w2 + sources["w1_w2"]
+        if "w2_w3" in sources:
+            made["w3_mag"] = w2 - sources["w2_w3"]
+    if "g_r" in sources:
+        stand_in = np.full(len(sources), STAND_IN_R, np.float32)
+        made["r_mag"] = r = sources.columns.get("r_mag", stand_in)
+        made["g_mag"] = r + sources["g_r"]
+    return sources.with_columns(made)
 
 
 def point_source_g_r(sources: Sources) -> list[np.ndarray]:

@@ -9,16 +9,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vo_agn.classifiers.inputs import R_W1, W2_W3, Colours
+from vo_agn.classifiers.inputs import G_R, R_W1, W1_W2, W2_W3, Colours
 
 FEATURE_NAMES = (
     *("w1_w2", "w2_w3", "g_r", "r_w1"),
     *("w1_w2_err", "w2_w3_err", "g_r_err"),
     *("w3_is_limit", "has_r_w1", "w2_w3_limit"),
+    *("w1_w2_close_up", "g_r_close_up"),
 )
 COLOUR_CENTRES = np.array([0.05, 2.3, 0.7, 2.6], np.float32)[:, None]
 COLOUR_SCALES = np.array([0.15, 0.8, 0.15, 0.5], np.float32)[:, None]
 MAX_ERRORS = np.array([0.3, 0.7, 0.3], np.float32)[:, None]
+# The red classes differ by hundredths in W1-W2 and g-r, so that corner is given again, magnified.
+CLOSE_UP_CENTRES = np.array([0.03, 0.78], np.float32)[:, None]
+CLOSE_UP_HALF_WIDTH, CLOSE_UP_SCALE = 0.15, 0.065
 
 # Three layers leave 40 bits after the point, and so 13 for sums that stay far below 8192.
 STEP = 2.0**-10
@@ -39,7 +43,10 @@ def features_of(colours: Colours) -> np.ndarray:
     limit = scaled[W2_W3] * colours.w3_is_limit
     scaled[W2_W3] -= limit
     errors = np.minimum(colours.errors, MAX_ERRORS) / COLOUR_SCALES[:R_W1]
-    features = np.vstack([scaled, errors, colours.w3_is_limit, has_r_w1, limit], dtype=np.float32)
+    offsets = colours.values[[W1_W2, G_R]] - CLOSE_UP_CENTRES
+    close_up = offsets.clip(-CLOSE_UP_HALF_WIDTH, CLOSE_UP_HALF_WIDTH) / CLOSE_UP_SCALE
+    parts = [scaled, errors, colours.w3_is_limit, has_r_w1, limit, close_up]
+    features = np.vstack(parts, dtype=np.float32)
     return on_grid(features.clip(-MAX_FEATURE, MAX_FEATURE))
 
 

@@ -8,7 +8,7 @@ from vo_agn.classifiers import cuts, gates
 from vo_agn.classifiers.activity import DEFAULT_THRESHOLD, ActivityModel
 from vo_agn.classifiers.gates import failing, first_reason
 from vo_agn.classifiers.inputs import G_R, W1_W2, W2_W3, Inputs, model_inputs
-from vo_agn.classifiers.kinds import profile_fit_wise
+from vo_agn.classifiers.kinds import profile_fit_wise, with_stand_in_magnitudes
 from vo_agn.classifiers.model_file import ModelFile
 from vo_agn.classifiers.nep import NEPClassifier
 from vo_agn.classifiers.selection import ModelChoice, models_by_task
@@ -99,6 +99,8 @@ class Classifiers:
         return sources.with_columns(columns)
 
     def _classify_block(self, sources: Sources, assume_nearby: bool) -> dict[str, np.ndarray]:
+        colours_only = "w1_w2" in sources and not sources.has_band("w2")
+        sources = with_stand_in_magnitudes(sources)
         wise = profile_fit_wise(sources)
         flagged, w3_flagged = gates.wise_artefacts(sources)
         barred = gates.place_and_spectrum(sources)
@@ -112,7 +114,7 @@ class Classifiers:
         columns = {
             **activity,
             **_gated_nep(sources, barred),
-            **cuts.wise_cuts(wise),
+            **cuts.wise_cuts(wise, colours_only=colours_only),
             "lee2007": cuts.lee2007(sources),
             "redshift": redshift.value,
             "redshift_kind": redshift.kind,

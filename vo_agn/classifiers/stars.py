@@ -13,9 +13,9 @@ from vo_agn.sources import Magnitudes
 
 # An AGN's hot dust goes on rising into W3. An evolved star's shell, or a dwarf's methane, does not.
 RED_W1_W2 = 0.5
-MIN_AGN_W2_W3 = 1.7
-# The coldest brown dwarfs are redder in W1-W2 than AGN and lie above this line in W2-W3
-# (Kirkpatrick et al. 2011).
+MIN_AGN_W2_W3 = 2.0
+# The coldest brown dwarfs are redder in W1-W2 than nearly any AGN, and lie above this line in
+# W2-W3 (after Kirkpatrick et al. 2011).
 BROWN_DWARF_SLOPE, BROWN_DWARF_INTERCEPT = 0.96, -0.96
 
 # A photosphere has colours near 0 in the Vega system.

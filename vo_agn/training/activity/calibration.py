@@ -12,9 +12,9 @@ COVERAGE = 0.9
 COVERAGE_CONFIDENCE = 0.95
 # A colour is in range if galaxies weighted by a Gaussian of these widths add up to enough.
 RANGE_WIDTHS = np.array([0.2, 0.5, 0.1])
-MIN_NEIGHBOURS = 0.5
+MIN_NEIGHBOURS = 0.3
 # Stray measurements grow with the sample, so a large one needs more.
-MIN_NEIGHBOUR_SHARE = 5e-5
+MIN_NEIGHBOUR_SHARE = 3e-5
 THRESHOLDS = sigmoid(np.linspace(-10, 5, 301))
 MIN_SELECTED = 20
 

@@ -21,6 +21,8 @@ SHARE_WITHOUT_R_W1 = 0.3
 # Of the draws with a limit, those made from detections, which keep the rare classes possible.
 SHARE_CENSORED = 0.15
 MEAN_LIMIT_EXCESS = 1.0
+# Most passive galaxies have a limit, and their other colours still show what the class is like.
+WEIGHT_OF_LIMIT_AS_DETECTION = 0.15
 # Those of Daoutis et al. 2023, whose three colours are all that a draw without r-W1 has.
 PAPER_REDSHIFTS = (0.02, 0.08)
 # An old population with g-r of 0.85 reddens by about 2.5 per unit redshift, a young one by less.
@@ -48,9 +50,9 @@ class Galaxies(NamedTuple):
         return Galaxies(self.colours.select(rows), self.labels[rows], self.redshift[rows])
 
 
-def _balanced(labels: np.ndarray, eligible: np.ndarray) -> np.ndarray:
+def _balanced(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return chances of being drawn that give each class the same share."""
-    chances = eligible / np.bincount(labels[eligible], minlength=len(Activity))[labels]
+    chances = weights / np.bincount(labels, weights)[labels]
     return chances / chances.sum()
 
 
@@ -59,16 +61,26 @@ def _draw_rows(
 ) -> np.ndarray:
     """Draw detections with the classes weighted equally, and limits at their own class shares."""
     colours, labels, n = galaxies.colours, galaxies.labels, len(as_limit)
-    detected, has_r_w1 = ~colours.w3_is_limit, ~np.isnan(colours.values[R_W1])
-    rows = rng.choice(len(labels), n, p=_balanced(labels, detected))
+    weights = np.where(colours.w3_is_limit, WEIGHT_OF_LIMIT_AS_DETECTION, 1)
+    rows = rng.choice(len(labels), n, p=_balanced(labels, weights))
     if not without_r_w1.all():
-        complete = rng.choice(len(labels), n, p=_balanced(labels, detected & has_r_w1))
-        rows = np.where(without_r_w1, rows, complete)
+        chances = _balanced(labels, weights * ~np.isnan(colours.values[R_W1]))
+        rows = np.where(without_r_w1, rows, rng.choice(len(labels), n, p=chances))
     limits = np.flatnonzero(colours.w3_is_limit)
     if len(limits):
         is_real = as_limit & (rng.random(n) > SHARE_CENSORED)
         rows[is_real] = rng.choice(limits, is_real.sum())
     return rows
+
+
+def _lent_w2_w3(galaxies: Galaxies, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return for each label the W2-W3 of a detected galaxy of that class."""
+    lent = np.empty(len(labels))
+    for member in Activity:
+        lenders = (galaxies.labels == member) & ~galaxies.colours.w3_is_limit
+        takers = labels == member
+        lent[takers] = rng.choice(galaxies.colours.values[W2_W3, lenders], takers.sum())
+    return lent
 
 
 def draw_examples(galaxies: Galaxies, n: int, rng: np.random.Generator) -> Galaxies:
@@ -82,13 +94,16 @@ def draw_examples(galaxies: Galaxies, n: int, rng: np.random.Generator) -> Galax
     moved = np.nan_to_num(rng.uniform(*PAPER_REDSHIFTS, n) - drawn.redshift) * without_r_w1
     values[G_R] += G_R_PER_REDSHIFT * moved * values[G_R].clip(0.2, 1)
     values[R_W1, without_r_w1] = np.nan
+    as_detection = is_limit & ~as_limit
+    lent = _lent_w2_w3(galaxies, drawn.labels[as_detection], rng)
+    values[W2_W3, as_detection] = np.minimum(values[W2_W3, as_detection], lent)
     values[W2_W3] += (as_limit & ~is_limit) * rng.exponential(MEAN_LIMIT_EXCESS, n)
 
     largest = np.where(rng.random(n) < SHARE_NOISY, MAX_ERRORS, 2 * OWN_ERRORS)
     errors = rng.random((R_W1, n)) * largest
     added = np.pad(np.maximum(errors**2 - OWN_ERRORS**2, 0), ((0, 1), (0, 0)))
     values += np.sqrt(added + SMOOTHING**2) * rng.standard_normal(values.shape)
-    return drawn._replace(colours=Colours(values, errors, as_limit | is_limit))
+    return drawn._replace(colours=Colours(values, errors, as_limit))
 
 
 def fit_network(galaxies: Galaxies, recipe: Recipe, seed: int) -> list[np.ndarray]:

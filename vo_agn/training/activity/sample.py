@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from vo_agn.classifiers import gates
+from vo_agn.classifiers import gates, kinds
 from vo_agn.classifiers.inputs import model_inputs
 from vo_agn.columns import NULL_CODE, Status
 from vo_agn.columns.context import SpectralClass
@@ -91,7 +91,7 @@ def _text(table: Table, name: str) -> np.ndarray:
     return np.strings.lower(cells.text(table[name], name))
 
 
-def _labels(table: Table, sources: Sources) -> tuple[np.ndarray, str]:
+def _labels(table: Table, sources: Sources, unlabelled: Activity | None) -> tuple[np.ndarray, str]:
     if "label" in table.colnames:
         names, origin = _text(table, "label"), "the table's column 'label'"
     elif (sources["spec_class"] >= FIRST_HECATE_CLASS).any():
@@ -101,6 +101,8 @@ def _labels(table: Table, sources: Sources) -> tuple[np.ndarray, str]:
         try:
             names, origin = label_spectra(table), "the BPT curves, from the table's line fluxes"
         except InputError as error:
+            if unlabelled is not None:
+                return np.full(len(table), unlabelled, np.int16), "assumed"
             raise InputError(f"The table has no column 'label'. {error}") from error
     distinct, which = np.unique(names, return_inverse=True)
     if unknown := [str(name) for name in distinct if name not in LABEL_CODES]:
@@ -109,16 +111,20 @@ def _labels(table: Table, sources: Sources) -> tuple[np.ndarray, str]:
     return np.array([LABEL_CODES[name] for name in distinct], np.int16)[which], origin
 
 
-def read_sample(table_or_path: Any) -> Sample:
+def read_sample(
+    table_or_path: Any, *, catalogue: str | None = None, unlabelled: Activity | None = None
+) -> Sample:
     """Read the galaxies that have a class.
 
-    The class is the column ``label``, else HECATE's, else it comes from emission lines.
+    The class is the column ``label``, else HECATE's, else it comes from emission lines, else it
+    is `unlabelled`.
+
     Photometry is recognised as `vo_agn.classify_table` does. The optional ``source`` names each
     row's survey, and ``published_class`` may call it a Seyfert.
     """
     table = read_input(table_or_path)
-    sources = recognise(table)
-    labels, origin = _labels(table, sources)
+    sources = kinds.with_stand_in_magnitudes(recognise(table, catalogue=catalogue))
+    labels, origin = _labels(table, sources, unlabelled)
     is_seyfert = np.strings.find(_text(table, "published_class"), "seyfert") >= 0
     sample = Sample(sources, labels, _text(table, "source"), is_seyfert, origin)
     return sample.select(labels != NULL_CODE)
