@@ -7,10 +7,23 @@ import numpy as np
 from vo_agn.exceptions import InputError
 from vo_agn.sky.cone import Cone
 
+CLASS_NAMES = {
+    "sf": "star-forming",
+    "agn": "AGN",
+    "liner": "LINER",
+    "composite": "composite",
+    "passive": "passive",
+}
+
 
 def has_columns(table: Any, *names: str) -> bool:
     """Say whether an astropy table, data frame or dict of arrays has all these columns."""
     return set(names) <= set(table.keys())
+
+
+def row_count(table: Any) -> int:
+    """Return the number of rows, which for a dict is not its length."""
+    return next((len(table[name]) for name in table.keys()), 0)  # noqa: SIM118
 
 
 def column(table: Any, name: str) -> Any:
@@ -32,7 +45,7 @@ def numbers(table: Any, name: str) -> np.ndarray:
 def is_true(table: Any, name: str) -> np.ndarray:
     """Say where a flag is set. It is not where it is null, or if the table lacks it."""
     if not has_columns(table, name) or np.asarray(table[name]).dtype.kind not in "biuf":
-        return np.zeros(len(table[next(iter(table.keys()))]), dtype=bool)
+        return np.zeros(row_count(table), dtype=bool)
     return numbers(table, name) == 1
 
 
@@ -48,3 +61,12 @@ def region_of(table: Any) -> Cone | None:
         return Cone(float(region["ra"]), float(region["dec"]), float(region["radius"]))
     except (AttributeError, KeyError, TypeError, ValueError):
         return None
+
+
+def edge_of(cone: Cone, sides: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the RA and Dec of a closed polygon along a cone's edge."""
+    from astropy.coordinates import offset_by
+
+    ra_rad, dec_rad, radius_rad = np.radians([cone.ra_deg, cone.dec_deg, cone.radius_deg])
+    ra, dec = offset_by(ra_rad, dec_rad, np.linspace(0, 2 * np.pi, sides + 1), radius_rad)
+    return ra.deg, dec.deg

@@ -6,19 +6,21 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from vo_agn.results.summary import count_values
 from vo_agn.viewers.plots import drawing
-from vo_agn.viewers.plots.groups import BLUE, CLASS_LOOKS, NO_LABEL, group_rows
-from vo_agn.viewers.values import numbers
+from vo_agn.viewers.plots.groups import BLUE, CLASS_LOOKS, group_rows
+from vo_agn.viewers.values import column as column_of
+from vo_agn.viewers.values import numbers, row_count
 
 _PROBABILITY_EDGES = np.linspace(0, 1, 21)
-_LINE_STYLES = {"o": "-", "D": "-", "^": "--", "s": "-.", "v": ":"}
+_LANE_FILL = 0.85
 _LABEL_COLUMNS = {"nep_p_agn": ("nep_agn",), "p_is_agn": ("is_agn",)}
 
 
 def class_probabilities(
     table: Any, ax: Axes | None = None, *, column: str | None = None, colour_by: Any = "auto"
 ) -> Axes:
-    """Plot a histogram of probabilities for each class.
+    """Plot a histogram of probabilities for each class, one above the other.
 
     Parameters
     ----------
@@ -38,18 +40,16 @@ def class_probabilities(
     defaults = _LABEL_COLUMNS.get(column or "", ("activity",))
     groups = group_rows(table, colour_by, np.isfinite(values), defaults)
     ax = drawing.axes_or_new(ax)
-    for look, rows in groups:
+    for lane, (look, rows) in enumerate(reversed(groups)):
         counts, _ = np.histogram(values[rows].clip(0, 1), _PROBABILITY_EDGES)
-        style = _LINE_STYLES.get(look.marker, "-")
-        ax.stairs(counts, _PROBABILITY_EDGES, color=look.colour, linestyle=style, linewidth=1.6)
-    ax.set(xlabel=column or "Probability of the most probable class", ylabel="Sources")
-    ax.set_xlim(0, 1.01)
-    if ax.get_ylim()[1] > 100:
-        ax.set_yscale("log")
-        ax.set_ylim(bottom=0.7)
-    else:
-        ax.yaxis.set_major_locator(MaxNLocator(integer=True))
-    drawing.add_legend(ax, groups)
+        heights = lane + _LANE_FILL * counts / counts.max()
+        ax.stairs(heights, _PROBABILITY_EDGES, baseline=lane, fill=True, color=look.colour)
+        ax.axhline(lane, color="0.6", linewidth=0.6)
+    labels = [f"{look.name}\n({len(rows):,})" for look, rows in reversed(groups)]
+    ax.set_yticks(np.arange(len(groups)) + _LANE_FILL / 2, labels, parse_math=False)
+    ax.tick_params(axis="y", length=0)
+    ax.set(xlabel=column or "Probability of the most probable class", xlim=(0, 1))
+    ax.set(ylabel="Sources, scaled to each peak", ylim=(0, len(groups) or 1))
     if not groups:
         drawing.say_empty(ax, "No source has a class")
     return ax
@@ -57,21 +57,17 @@ def class_probabilities(
 
 def no_class_reasons(table: Any, ax: Axes | None = None, *, column: str = "is_agn_status") -> Axes:
     """Plot how many rows have no answer, for each reason in a status column."""
-    everything = np.ones(len(table[next(iter(table.keys()))]), dtype=bool)
-    groups = group_rows(table, column, everything, ())
-    counts = {
-        look.name: len(rows) for look, rows in groups if look.name != "ok" and look != NO_LABEL
-    }
+    found = count_values(np.ma.asarray(column_of(table, column)).astype(str, copy=False))
+    counts = {status: count for status, count in found.items() if status not in ("ok", "")}
     reasons = sorted(counts, key=lambda reason: counts[reason])
     ax = drawing.axes_or_new(ax)
     bars = ax.barh(range(len(reasons)), [counts[reason] for reason in reasons], color=BLUE)
     ax.bar_label(bars, [f"{counts[reason]:,}" for reason in reasons], padding=3, fontsize="small")
     ax.set_yticks(range(len(reasons)), reasons, parse_math=False)
-    ax.set_xlabel(f"Rows by {column} ({sum(counts.values()):,} of {len(everything):,} are not ok)")
-    ax.set(
-        xlim=(0, 1.2 * max(counts.values(), default=1)),
-        ylim=(len(reasons) - max(len(reasons), 5) - 0.6, len(reasons) - 0.4),
-    )
+    ax.set_xlabel(f"Rows by {column} ({sum(counts.values()):,} of {row_count(table):,} are not ok)")
+    ax.set_xlim(0, 1.2 * max(counts.values(), default=1))
+    # Room for at least five bars, so that a single one does not fill the plot.
+    ax.set_ylim(min(len(reasons) - 5, 0) - 0.6, len(reasons) - 0.4)
     ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.spines[["top", "right"]].set_visible(False)

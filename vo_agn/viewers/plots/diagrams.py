@@ -1,51 +1,81 @@
 """Colour-colour and colour-magnitude diagrams. Upper limits are left out."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from vo_agn.exceptions import InputError
 from vo_agn.viewers.plots import drawing
 from vo_agn.viewers.plots.cut_lines import draw_lee_cut, draw_wise_cuts
-from vo_agn.viewers.plots.groups import group_rows
+from vo_agn.viewers.plots.groups import NO_LABEL, Group, group_rows
 from vo_agn.viewers.values import has_columns, measured, numbers
 
-_W1_W2, _W2_W3, _G_R = "W1 − W2 (Vega mag)", "W2 − W3 (Vega mag)", "g − r (AB mag)"
-_N2_N4 = "N2 − N4 (AB mag)"
 _MAX_POINTS_3D = 1_500
+_DENSE_RANGE = (0.001, 0.999)
+_AKARI_LABELS = ("nep_agn", "is_agn")
+
+
+class _Axis(NamedTuple):
+    values: np.ndarray
+    label: str
+    at_least: drawing.Limits
 
 
 def _colour(table: Any, blue: str, red: str) -> np.ndarray:
-    """Return a colour from the magnitudes, or where the table has none, from its own column."""
-    if has_columns(table, f"{blue}_mag", f"{red}_mag"):
-        colour = measured(table, blue) - measured(table, red)
-        if np.isfinite(colour).any() or not has_columns(table, f"{blue}_{red}"):
-            return colour
-    return numbers(table, f"{blue}_{red}")
+    return measured(table, blue) - measured(table, red)
+
+
+def _n2_n4(table: Any) -> _Axis:
+    return _Axis(_colour(table, "n2", "n4"), "N2 − N4 (AB mag)", (-1.0, 1.0))
+
+
+def _groups(
+    table: Any, x: _Axis, y: _Axis, colour_by: Any, defaults: tuple[str, ...]
+) -> list[Group]:
+    return group_rows(table, colour_by, np.isfinite(x.values + y.values), defaults)
+
+
+def _view(axis: _Axis, groups: list[Group]) -> drawing.Limits:
+    """Return limits that hold every point, and all of a dense group but its wildest values."""
+    ends = [
+        np.quantile(axis.values[rows], (0, 1) if len(rows) <= drawing.MAX_POINTS else _DENSE_RANGE)
+        for _, rows in groups
+    ]
+    return drawing.limits_of(np.ravel(ends), axis.at_least)
 
 
 def _diagram(
     ax: Axes | None,
-    table: Any,
-    xy: tuple[np.ndarray, np.ndarray],
-    labels: tuple[str, str],
-    at_least: tuple[drawing.Limits, drawing.Limits],
-    colour_by: Any,
-    defaults: tuple[str, ...],
-    draw_cuts: Any = None,
+    x: _Axis,
+    y: _Axis,
+    groups: list[Group],
+    draw_cuts: Callable[[Axes], tuple[Line2D, ...]] | None = None,
 ) -> Axes:
-    x, y = xy
-    keep = np.isfinite(x) & np.isfinite(y)
-    groups = group_rows(table, colour_by, keep, defaults)
     ax = drawing.axes_or_new(ax)
-    drawing.draw_groups(ax, x, y, groups)
-    ax.set(xlabel=labels[0], xlim=drawing.limits_of(x[keep], at_least[0]))
-    ax.set(ylabel=labels[1], ylim=drawing.limits_of(y[keep], at_least[1]))
+    (left, right), (bottom, top) = _view(x, groups), _view(y, groups)
+    inside = (left < x.values) & (x.values < right) & (bottom < y.values) & (y.values < top)
+    shown = [group._replace(rows=group.rows[inside[group.rows]]) for group in groups]
+    drawing.draw_groups(ax, x.values, y.values, shown)
+    ax.set(xlabel=x.label, ylabel=y.label, xlim=(left, right), ylim=(bottom, top))
+    if beyond := sum(len(group.rows) for group in groups) - np.count_nonzero(inside):
+        drawing.add_note(ax, f"{beyond:,} more beyond the axes")
     drawing.add_legend(ax, groups, draw_cuts(ax) if draw_cuts else ())
     if not groups:
         drawing.say_empty(ax, "No source is measured in these bands")
     return ax
+
+
+def _profile_fit_colours(table: Any) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return W2−W3 and W1−W2, or None if the table has only the model's colours."""
+    has_others = has_columns(table, "w1_w2", "w2_w3")
+    if has_others and not has_columns(table, "w1_mag", "w2_mag", "w3_mag"):
+        return None
+    w1, w2, w3 = (measured(table, band) for band in ("w1", "w2", "w3"))
+    return None if has_others and np.isnan(w1 + w2 + w3).all() else (w2 - w3, w1 - w2)
 
 
 def wise_colours(
@@ -56,7 +86,8 @@ def wise_colours(
     Parameters
     ----------
     table : table
-        With the profile-fit ``w1_mag``, ``w2_mag`` and ``w3_mag``, or else ``w1_w2`` and ``w2_w3``.
+        With the profile-fit ``w1_mag``, ``w2_mag`` and ``w3_mag``. Failing those, the aperture
+        colours ``w1_w2`` and ``w2_w3`` are drawn, and the cuts are moved to their scale.
     ax : matplotlib.axes.Axes, optional
         By default, those of a new figure.
     colour_by : str, array or None
@@ -64,17 +95,19 @@ def wise_colours(
     cuts : bool
         Draw the cuts of Stern 2012, Jarrett 2011, Mateos 2012 and Hviding 2022.
     """
-    xy = _colour(table, "w2", "w3"), _colour(table, "w1", "w2")
-    at_least = (0.0, 5.0), (-0.3, 1.9)
-    defaults, draw_cuts = ("is_agn", "activity"), draw_wise_cuts if cuts else None
-    return _diagram(ax, table, xy, (_W2_W3, _W1_W2), at_least, colour_by, defaults, draw_cuts)
+    profile_fit = _profile_fit_colours(table)
+    w2_w3, w1_w2 = profile_fit or (numbers(table, "w2_w3"), numbers(table, "w1_w2"))
+    unit = "Vega mag" if profile_fit else "Vega mag, aperture"
+    x, y = _Axis(w2_w3, f"W2 − W3 ({unit})", (0, 5)), _Axis(w1_w2, f"W1 − W2 ({unit})", (-0.3, 1.9))
+    groups = _groups(table, x, y, colour_by, ("is_agn", "activity"))
+    draw_cuts = partial(draw_wise_cuts, aperture=not profile_fit) if cuts else None
+    return _diagram(ax, x, y, groups, draw_cuts)
 
 
 def akari_colour_magnitude(table: Any, ax: Axes | None = None, *, colour_by: Any = "auto") -> Axes:
     """Plot N2−N4 against N4, from ``n2_mag`` and ``n4_mag``; by default coloured by ``nep_agn``."""
-    xy = measured(table, "n4"), _colour(table, "n2", "n4")
-    labels, at_least = ("N4 (AB mag)", _N2_N4), ((16.0, 21.0), (-1.0, 1.0))
-    return _diagram(ax, table, xy, labels, at_least, colour_by, ("nep_agn", "is_agn"))
+    x, y = _Axis(measured(table, "n4"), "N4 (AB mag)", (17, 20)), _n2_n4(table)
+    return _diagram(ax, x, y, _groups(table, x, y, colour_by, _AKARI_LABELS))
 
 
 def akari_colours(
@@ -84,35 +117,33 @@ def akari_colours(
 
     It reads ``n2_mag``, ``n4_mag``, ``s7_mag`` and ``s11_mag``, and colours by ``nep_agn``.
     """
-    xy = _colour(table, "s7", "s11"), _colour(table, "n2", "n4")
-    labels, at_least = ("S7 − S11 (AB mag)", _N2_N4), ((-1.0, 1.5), (-1.0, 1.0))
-    defaults, draw_cuts = ("nep_agn", "is_agn"), draw_lee_cut if cuts else None
-    return _diagram(ax, table, xy, labels, at_least, colour_by, defaults, draw_cuts)
+    x, y = _Axis(_colour(table, "s7", "s11"), "S7 − S11 (AB mag)", (-1, 1.5)), _n2_n4(table)
+    groups = _groups(table, x, y, colour_by, _AKARI_LABELS)
+    return _diagram(ax, x, y, groups, draw_lee_cut if cuts else None)
 
 
 def colour_space(table: Any, ax: Axes | None = None, *, colour_by: Any = "auto") -> Axes:
     """Plot the three colours that the five-class model is given, on 3-D axes.
 
-    It reads ``w1_w2``, ``w2_w3`` and ``g_r``, and colours by ``activity``. Of a class with more
-    than 1,500 rows it draws an even sample, and says so.
+    It reads ``w1_w2``, ``w2_w3`` and ``g_r``, and colours by ``activity``. Rows without a class
+    are left out. Of a class with more than 1,500 rows it draws a sample, and says so.
     """
     colours = [numbers(table, name) for name in ("w2_w3", "g_r", "w1_w2")]
     groups = group_rows(table, colour_by, np.isfinite(sum(colours)), ("activity", "is_agn"))
+    groups = [group for group in groups if group.look != NO_LABEL] or groups
     ax = drawing.axes_or_new(ax, projection="3d")
     if ax.name != "3d":
         raise InputError("colour_space needs axes made with projection='3d'.")
     for group in drawing.back_to_front(groups):
-        picks = np.linspace(0, len(group.rows) - 1, min(len(group.rows), _MAX_POINTS_3D))
-        sample = group._replace(rows=group.rows[picks.round().astype(int)])
+        sample = drawing.sampled(group, _MAX_POINTS_3D)
         ax.plot(*(values[sample.rows] for values in colours), **drawing.point_style(sample))
-    ax.set(xlabel=_W2_W3, ylabel=_G_R, zlabel=_W1_W2)
-    ax.view_init(elev=20, azim=-62)
-    ax.set_box_aspect((4, 4, 3), zoom=0.92)
+    ax.set(xlabel="W2 − W3 (Vega)", ylabel="g − r (AB)", zlabel="W1 − W2 (Vega)")
+    ax.view_init(elev=24, azim=-70)
+    ax.set_box_aspect((4, 4, 3), zoom=1.0)
     ax.locator_params(nbins=5)
     drawing.add_legend(ax, groups)
     if not groups:
         drawing.say_empty(ax, "No source has all three colours")
     elif any(len(group.rows) > _MAX_POINTS_3D for group in groups):
-        note = f"At most {_MAX_POINTS_3D:,} of each class are drawn"
-        ax.text2D(0.5, 0.96, note, transform=ax.transAxes, ha="center", size="small", color="0.35")
+        drawing.add_note(ax, f"At most {_MAX_POINTS_3D:,} of each class are drawn")
     return ax

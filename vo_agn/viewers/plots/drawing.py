@@ -11,6 +11,8 @@ from vo_agn.viewers.plots.groups import NO_LABEL, Group
 
 FIGURE_SIZE = (5.6, 4.6)
 MAX_POINTS = 5_000
+_BACKGROUND = "0.72"
+_EMPTY = "empty"
 _IMAGE_BINS = 200
 _CONTOUR_BINS = 50
 _CONTOUR_SHARES = (0.9, 0.5)
@@ -30,7 +32,19 @@ def axes_or_new(ax: Axes | None, projection: str | None = None) -> Axes:
 
 def say_empty(ax: Axes, text: str) -> None:
     """Write in the middle of empty axes why they are empty."""
-    ax.annotate(text, (0.5, 0.5), xycoords="axes fraction", ha="center", color="0.35")
+    ax.annotate(text, (0.5, 0.5), xycoords="axes fraction", ha="center", color="0.35", gid=_EMPTY)
+
+
+def add_note(ax: Axes, text: str) -> None:
+    """Write a remark in the upper left corner."""
+    ax.annotate(
+        text, (0.015, 0.985), xycoords="axes fraction", va="top", size="x-small", color="0.35"
+    )
+
+
+def is_empty(ax: Axes) -> bool:
+    """Say whether a plot found nothing to show."""
+    return any(text.get_gid() == _EMPTY for text in ax.texts)
 
 
 def limits_of(values: np.ndarray, at_least: Limits | None = None) -> Limits:
@@ -45,14 +59,22 @@ def back_to_front(groups: list[Group]) -> list[Group]:
     return sorted(groups, key=lambda group: (group.look != NO_LABEL, -len(group.rows)))
 
 
+def sampled(group: Group, count: int) -> Group:
+    """Return at most `count` of a group's rows, picked at random but the same each time."""
+    if len(group.rows) <= count:
+        return group
+    return group._replace(rows=np.random.default_rng(0).choice(group.rows, count, replace=False))
+
+
 def point_style(group: Group) -> dict[str, Any]:
     """Return the options of ``Axes.plot`` for a group's points, smaller the more there are."""
     count = len(group.rows)
+    size = float(np.interp(np.log10(count), (1.5, 3.7), (4.5, 1.8)))
     return {
         "linestyle": "",
         "marker": group.look.marker,
         "color": group.look.colour,
-        "markersize": float(np.interp(np.log10(count), (1.5, 3.7), (4.5, 1.8))),
+        "markersize": size * 1.5 if group.look == NO_LABEL else size,  # its "." is half as wide
         "markeredgewidth": 0,
         "alpha": 0.9 if count < 500 else 0.7,
         "rasterized": count > 1_000,
@@ -87,9 +109,7 @@ def _draw_contours(ax: Axes, x: np.ndarray, y: np.ndarray, colour: str) -> None:
     lines.set(linewidth=1.1, path_effects=[withStroke(linewidth=2.2, foreground="white")])
 
 
-def draw_groups(
-    ax: Axes, x: np.ndarray, y: np.ndarray, groups: list[Group], *, contours: bool = True
-) -> None:
+def draw_groups(ax: Axes, x: np.ndarray, y: np.ndarray, groups: list[Group]) -> None:
     """Draw every row of every group. A dense group gets contours around 50% and 90% of it."""
     for depth, group in enumerate(back_to_front(groups)):
         zorder = 1 + depth / len(groups)
@@ -97,8 +117,10 @@ def draw_groups(
         if len(group.rows) <= MAX_POINTS:
             ax.plot(group_x, group_y, zorder=zorder, **point_style(group))
             continue
-        _draw_density(ax, group_x, group_y, group.look.colour, zorder)
-        if contours and group.look != NO_LABEL:
+        if group.look == NO_LABEL:
+            _draw_density(ax, group_x, group_y, _BACKGROUND, zorder)
+        else:
+            _draw_density(ax, group_x, group_y, group.look.colour, zorder)
             _draw_contours(ax, group_x, group_y, group.look.colour)
 
 

@@ -6,24 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from vo_agn.sky.cone import Cone
 from vo_agn.viewers.plots import drawing
-from vo_agn.viewers.plots.groups import group_rows
-from vo_agn.viewers.values import numbers, region_of
+from vo_agn.viewers.plots.groups import NO_LABEL, Group, group_rows
+from vo_agn.viewers.values import edge_of, numbers, region_of
 
 # Beyond this ratio of width to height, true proportions would leave only a sliver.
 _MAX_ELONGATION = 4.0
-
-
-def _outline(cone: Cone) -> tuple[np.ndarray, np.ndarray]:
-    from astropy import units as u
-    from astropy.coordinates import offset_by
-
-    bearings = np.linspace(0, 360, 361) * u.deg
-    ra, dec = offset_by(
-        cone.ra_deg * u.deg, cone.dec_deg * u.deg, bearings, cone.radius_deg * u.deg
-    )
-    return ra.deg, dec.deg
+_SAMPLE_SIZE = 2_000
 
 
 def _seam_deg(ra_deg: np.ndarray) -> float:
@@ -35,6 +24,14 @@ def _seam_deg(ra_deg: np.ndarray) -> float:
     return float(occupied[gaps.argmax()])
 
 
+def _thinned(ax: Axes, groups: list[Group]) -> list[Group]:
+    """Sample large classes. On the sky their densities would cover each other and turn to mud."""
+    if all(len(rows) <= drawing.MAX_POINTS for look, rows in groups if look != NO_LABEL):
+        return groups
+    drawing.add_note(ax, f"At most {_SAMPLE_SIZE:,} of each class are drawn")
+    return [g if g.look == NO_LABEL else drawing.sampled(g, _SAMPLE_SIZE) for g in groups]
+
+
 def sky(table: Any, ax: Axes | None = None, *, colour_by: Any = "auto") -> Axes:
     """Plot ``ra`` and ``dec``, east to the left, with the edge of the cone if there is one.
 
@@ -44,12 +41,12 @@ def sky(table: Any, ax: Axes | None = None, *, colour_by: Any = "auto") -> Axes:
     keep = np.isfinite(ra) & np.isfinite(dec)
     groups = group_rows(table, colour_by, keep, ("is_agn", "activity", "nep_agn"))
     cone = region_of(table)
-    edge_ra, edge_dec = _outline(cone) if cone else (np.empty(0), np.empty(0))
+    edge_ra, edge_dec = edge_of(cone, 360) if cone else (np.empty(0), np.empty(0))
     seam = _seam_deg(np.append(ra[keep] % 360, edge_ra))
     ra, edge_ra = ((np.nan_to_num(values) - seam) % 360 + seam for values in (ra, edge_ra))
 
     ax = drawing.axes_or_new(ax)
-    drawing.draw_groups(ax, ra, dec, groups, contours=False)
+    drawing.draw_groups(ax, ra, dec, _thinned(ax, groups))
     crosses_seam = np.abs(np.diff(edge_ra, prepend=edge_ra[:1])) > 180
     ax.plot(np.where(crosses_seam, np.nan, edge_ra), edge_dec, color="0.3", linewidth=0.8)
     west, east = drawing.limits_of(np.append(ra[keep], edge_ra))

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vo_agn.exceptions import InputError
-from vo_agn.viewers.values import column, has_columns
+from vo_agn.viewers.values import CLASS_NAMES, column, has_columns
 
 # Okabe & Ito's palette. Markers differ too, so that a grey print stays readable.
 BLUE, VERMILION, GREEN, PURPLE = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
-ORANGE, SKY_BLUE, BLACK, GREY = "#E69F00", "#56B4E9", "#222222", "#B0B0B0"
+ORANGE, SKY_BLUE, BLACK, GREY = "#E69F00", "#56B4E9", "#222222", "#A0A0A0"
 MAX_LABELS = 20
 
 
@@ -31,11 +31,11 @@ class Group(NamedTuple):
 
 
 CLASS_LOOKS = {
-    "sf": Look("star-forming", BLUE, "o"),
-    "agn": Look("AGN", VERMILION, "D"),
-    "liner": Look("LINER", GREEN, "^"),
-    "composite": Look("composite", ORANGE, "s"),
-    "passive": Look("passive", PURPLE, "v"),
+    "sf": Look(CLASS_NAMES["sf"], BLUE, "o"),
+    "agn": Look(CLASS_NAMES["agn"], VERMILION, "D"),
+    "liner": Look(CLASS_NAMES["liner"], GREEN, "^"),
+    "composite": Look(CLASS_NAMES["composite"], ORANGE, "s"),
+    "passive": Look(CLASS_NAMES["passive"], PURPLE, "v"),
 }
 NO_LABEL = Look("no class", GREY, ".")
 _VERDICT_LOOKS = {"True": CLASS_LOOKS["agn"], "False": Look("not AGN", BLUE, "o")}

@@ -1,6 +1,7 @@
 """Work with TOPCAT, Aladin and other programs through SAMP."""
 
 from vo_agn.viewers.samp.delivery import Outcomes
-from vo_agn.viewers.samp.linked import LinkedView, broadcast
+from vo_agn.viewers.samp.linked import LinkedView
+from vo_agn.viewers.samp.sending import broadcast
 
 __all__ = ["LinkedView", "Outcomes", "broadcast"]

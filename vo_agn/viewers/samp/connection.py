@@ -29,9 +29,17 @@ def samp_text(text: str) -> str:
     return "".join(c if " " <= c <= "~" or c == "\n" else "?" for c in letters)
 
 
-def _printable(text: Any) -> str:
-    # What a peer says ends up on a terminal.
+def printable(text: Any) -> str:
+    """Return what a peer says as one short line that is safe on a terminal."""
     return " ".join("".join(c if c.isprintable() else " " for c in str(text)).split())[:500]
+
+
+@contextmanager
+def _hub_failure_reported() -> Iterator[None]:
+    try:
+        yield
+    except HUB_ERRORS as error:
+        raise ServiceError(f"The SAMP hub has stopped answering ({error}).") from error
 
 
 @dataclass(frozen=True)
@@ -93,22 +101,25 @@ class Connection:
         with suppress(samp.SAMPClientError):
             self._client.stop(timeout=2)
 
+    def check_hub(self) -> None:
+        """Raise `ServiceError` if the hub is gone."""
+        with _hub_failure_reported():
+            self._hub.ping()
+
     def peers(self) -> list[Peer]:
         """Return the other clients, in the order in which they joined."""
-        try:
+        with _hub_failure_reported():
             ids = self._hub.get_registered_clients(self._key)
             peers: list[Peer] = []
             for client_id in sorted(ids, key=lambda text: (len(text), text)):
                 with suppress(samp.SAMPProxyError):  # it has just left
                     peers.append(self._peer(client_id, {peer.label for peer in peers}))
-        except HUB_ERRORS as error:
-            raise ServiceError(f"The SAMP hub has stopped answering ({error}).") from error
         return peers
 
     def _peer(self, client_id: str, labels_taken: set[str]) -> Peer:
         metadata = self._hub.get_metadata(self._key, client_id)
         subscriptions = frozenset(self._hub.get_subscriptions(self._key, client_id))
-        name = _printable(metadata.get("samp.name") or client_id)
+        name = printable(metadata.get("samp.name") or client_id)
         labels = itertools.chain([name], (f"{name} ({n})" for n in itertools.count(2)))
         label = next(label for label in labels if label not in labels_taken)
         return Peer(client_id, name, label, subscriptions, _VERSION_KEY in metadata)
@@ -139,10 +150,8 @@ class Connection:
         def receive(_key: str, sender: str, call_id: Any, mtype: str, params: Any, _: Any) -> None:
             handle(Message(sender, call_id, mtype, params if isinstance(params, dict) else {}))
 
-        try:
+        with _hub_failure_reported():
             self._client.bind_receive_message(mtype, receive)
-        except HUB_ERRORS as error:
-            raise ServiceError(f"The SAMP hub has stopped answering ({error}).") from error
 
     def answer(self, message: Message, error: str | None = None) -> None:
         """Reply to a message that wants a reply, if its sender is still there."""
@@ -162,7 +171,7 @@ def _read_reply(response: Any) -> Reply:
         return Reply(True)
     error = response.get("samp.error")
     text = error.get("samp.errortxt") if isinstance(error, dict) else error
-    return Reply(False, _printable(text or "it gave no reason"))
+    return Reply(False, printable(text or "it gave no reason"))
 
 
 def seconds(value: Any, name: str) -> float:

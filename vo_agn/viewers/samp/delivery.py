@@ -95,12 +95,14 @@ def _hand_over(
     load = connection.call(peer, LOAD, {**parcel.reference, "name": samp_text(parcel.name)})
     # A client can highlight a row only of a table that it holds. That test is needed both ways:
     # Aladin never replies about its first table, and TOPCAT replies before it knows the table's id.
+    # It has to be the last row, since Aladin shows the first while it is still reading.
+    last_row = {**parcel.reference, "row": str(len(parcel.table) - 1)}
     can_probe = peer.takes(HIGHLIGHT) and len(parcel.table) > 0
     await_any([load], _PROBE_AFTER_S if can_probe else timeout)
     denial = ""
     while time.monotonic() < deadline and can_probe and not _is_refusal(load):
         acknowledged = load.done()
-        probe = connection.call(peer, HIGHLIGHT, {**parcel.reference, "row": "0"})
+        probe = connection.call(peer, HIGHLIGHT, last_row)
         await_any([probe] if acknowledged else [probe, load], _PROBE_PATIENCE_S)
         if probe.done() and probe.result().ok and not _is_refusal(load):
             return LOADED, ""

@@ -1,17 +1,14 @@
-"""Send a table to the viewers, and stay linked to it there."""
+"""Stay linked to a table in the viewers."""
 
-import os
 import threading
-import time
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from astropy.table import Row, Table
 
-from vo_agn import formats
 from vo_agn.exceptions import InputError, ServiceError
 from vo_agn.sky.angles import parse_dec, parse_ra
 from vo_agn.viewers.samp import steering
@@ -20,28 +17,11 @@ from vo_agn.viewers.samp.connection import (
     SELECT,
     Connection,
     Message,
-    connected,
     seconds,
 )
-from vo_agn.viewers.samp.delivery import LOADED, REFUSED, Outcomes, deliver, recipients
-from vo_agn.viewers.samp.outbox import pack
-from vo_agn.viewers.values import region_of
-
-
-def default_name(table: Table) -> str:
-    """Name a result for a viewer's list of tables."""
-    cone = region_of(table)
-    name = f"vo_agn {cone.ra_deg:.4f} {cone.dec_deg:+.4f}" if cone else "vo_agn"
-    return f"{name} (simulated)" if table.meta.get("simulated") else name
-
-
-def _names(to: str | Sequence[str] | None) -> list[str] | None:
-    if to is None:
-        return None
-    names = list(to) if isinstance(to, list | tuple | set) else [to]
-    if not names or not all(isinstance(name, str) for name in names):
-        raise InputError(f"to= must be a client's name or a list of names, not {to!r}.")
-    return [str(name) for name in names]
+from vo_agn.viewers.samp.delivery import REFUSED
+from vo_agn.viewers.samp.sending import sent
+from vo_agn.viewers.values import column
 
 
 class LinkedView:
@@ -53,7 +33,7 @@ class LinkedView:
     Attributes
     ----------
     table : astropy.table.Table
-        The table as it was sent.
+        The table as it was sent. Keep its rows in that order.
     outcomes : dict
         What `broadcast` would have returned.
     """
@@ -68,27 +48,18 @@ class LinkedView:
         timeout: float | None = None,
         start_hub: bool = False,
     ) -> None:
-        names, wait, timeout = _names(to), seconds(wait, "wait"), seconds(timeout, "timeout")
-        self.table: Table = formats.read_input(table)
-        if name is None:
-            is_path = isinstance(table, str | os.PathLike)
-            name = Path(table).name if is_path else default_name(self.table)
         self._changed = threading.Condition()
         self._selected: np.ndarray | None = None
         self._selection_is_new = False
         self._highlighted: int | None = None
-        deadline = time.monotonic() + wait
         with ExitStack() as stack:
-            link = stack.enter_context(
-                connected("vo_agn", "Sends AGN candidates", wait=wait, start_hub=start_hub)
+            link, peers, self._parcel, self.outcomes = stack.enter_context(
+                sent(table, to, name, wait, timeout, start_hub)
             )
+            # Viewers speak of rows by number, so sorting the caller's table must not move ours.
+            self.table: Table = self._parcel.table.copy()
             self._link: Connection | None = link
-            peers = recipients(link, names, deadline)
-            self._parcel = pack(self.table, str(name))
-            self.outcomes: Outcomes = deliver(link, peers, self._parcel, timeout)
             self._peers = [peer for peer in peers if self.outcomes[peer.label] != REFUSED]
-            loaded = [peer for peer in peers if self.outcomes[peer.label] == LOADED]
-            steering.present(link, loaded, self._parcel)
             for mtype in (SELECT, HIGHLIGHT):
                 link.on(mtype, self._receive)
             self._cleanup = stack.pop_all()
@@ -105,15 +76,18 @@ class LinkedView:
         self._cleanup.close()
 
     def highlight(self, row: int | Row) -> None:
-        """Mark one row, given by its number from 0 or as ``view.table[n]``."""
-        if np.ndim(number := row.index if isinstance(row, Row) else row) != 0:
-            raise InputError("highlight takes one row. For several, use select.")
-        (number,) = self._row_numbers([number])
-        params = {**self._parcel.reference, "row": str(number)}
+        """Mark one row, given as a row of the result or by its number from 0."""
+        numbers = self._row_numbers(row)
+        if len(numbers) != 1:
+            raise InputError(f"highlight takes one row, not {len(numbers)}. For more, use select.")
+        params = {**self._parcel.reference, "row": str(numbers[0])}
         steering.tell(self._open_link(), self._peers, HIGHLIGHT, params)
 
     def select(self, rows: Any) -> None:
-        """Mark rows, given as a mask or as numbers from 0. A null in a mask is not selected."""
+        """Mark rows, given as a mask, as numbers from 0, or as a part of the result.
+
+        A null in a mask is not selected.
+        """
         steering.select(self._open_link(), self._peers, self._parcel, self._row_numbers(rows))
 
     def point_at(self, ra: Any, dec: Any) -> None:
@@ -151,7 +125,20 @@ class LinkedView:
             raise InputError("This LinkedView is closed.")
         return self._link
 
+    def _find(self, rows: Row | Table) -> np.ndarray:
+        """Look rows up by name, since their numbers in a slice or sorted copy are not ours."""
+        if isinstance(rows, Row) and rows.table is self.table:
+            return np.array([rows.index % len(self.table)])
+        wanted = np.ma.atleast_1d(np.ma.asarray(column(rows, "source_id"))).tolist()
+        names, lookup = column(self.table, "source_id").tolist(), set(wanted)
+        found = [number for number, name in enumerate(names) if name in lookup]
+        if Counter(names[number] for number in found) != Counter(wanted):
+            raise InputError("source_id does not tell which rows these are. Give their numbers.")
+        return np.array(found, dtype=np.intp)
+
     def _row_numbers(self, rows: Any) -> np.ndarray:
+        if isinstance(rows, Row | Table):
+            return self._find(rows)
         length = len(self.table)
         values = np.ma.atleast_1d(np.ma.asarray(rows))
         if values.dtype.kind == "b":
@@ -174,6 +161,8 @@ class LinkedView:
             return
         try:
             texts = params["row-list"] if message.mtype == SELECT else [params["row"]]
+            if not isinstance(texts, list):
+                raise TypeError("row-list must be a list")
             rows = self._row_numbers([int(text) for text in texts])
         except (KeyError, TypeError, ValueError) as error:
             link.answer(message, f"Cannot read the rows: {error}")
@@ -185,46 +174,3 @@ class LinkedView:
                 self._highlighted = int(rows[0])
             self._changed.notify_all()
         link.answer(message)
-
-
-def broadcast(
-    table: Any,
-    to: str | Sequence[str] | None = None,
-    *,
-    name: str | None = None,
-    wait: float | None = 0,
-    timeout: float | None = None,
-    start_hub: bool = False,
-) -> Outcomes:
-    """Send a table to TOPCAT, Aladin or any other SAMP client, and confirm that it arrived.
-
-    The AGN arrive as a selection, and Aladin is centred on the cone and draws it.
-
-    Parameters
-    ----------
-    table : astropy.table.Table, pandas.DataFrame or path
-        A result, or any other table. Viewers get a private VOTable copy, which outlives the call.
-    to : str or list of str, optional
-        Names of clients, in any letter case. By default, every viewer.
-    name : str, optional
-        What the viewers call the table.
-    wait : float, optional
-        Seconds to wait for a hub and for the viewers to appear.
-    timeout : float, optional
-        Seconds to wait for a viewer to confirm. By default 10, and one more for each 2 MB.
-    start_hub : bool, optional
-        If no hub runs, run one on loopback until the table is sent. Use it with `wait`.
-
-    Returns
-    -------
-    dict
-        ``{client name: "loaded" | "refused" | "unconfirmed"}``. A second client of the same name
-        is ``"NAME (2)"``. The attribute ``reasons`` says why a client is not ``loaded``.
-
-    Raises
-    ------
-    ServiceError
-        If there is no hub, no viewer, or no client of a name in `to`. Nothing was sent.
-    """
-    with LinkedView(table, to, name=name, wait=wait, timeout=timeout, start_hub=start_hub) as view:
-        return view.outcomes

@@ -11,6 +11,7 @@ from astropy.table import Table
 
 from vo_agn import config, formats
 from vo_agn.exceptions import InputError
+from vo_agn.viewers.values import region_of
 
 MAX_FILES = 20
 MAX_BYTES = 2e9
@@ -30,6 +31,13 @@ class Parcel:
     def reference(self) -> dict[str, str]:
         """The parameters by which SAMP messages name this table."""
         return {"table-id": self.path.parent.name, "url": self.path.as_uri()}
+
+
+def default_name(table: Table) -> str:
+    """Name a result for a viewer's list of tables."""
+    cone = region_of(table)
+    name = f"vo_agn {cone.ra_deg:.4f} {cone.dec_deg:+.4f}" if cone else "vo_agn"
+    return f"{name} (simulated)" if table.meta.get("simulated") else name
 
 
 def _prune(outbox: Path, newest: Path) -> None:

@@ -1,0 +1,109 @@
+import io
+
+import numpy as np
+import pytest
+from astropy.table import MaskedColumn, Table
+from matplotlib.figure import Figure
+from matplotlib.path import Path
+
+from vo_agn import InputError
+from vo_agn.classifiers.cuts import WEDGES
+from vo_agn.viewers import plots
+from vo_agn.viewers.plots.drawing import is_empty
+
+
+def draw(plot, table, **options):
+    ax = Figure(layout="constrained").add_subplot(
+        projection="3d" if plot is plots.colour_space else None
+    )
+    assert plot(table, ax, **options) is ax
+    return ax
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def line(ax, label):
+    return next(line for line in ax.lines if line.get_label() == label)
+
+
+@pytest.mark.parametrize("name", plots.__all__)
+def test_every_plot_draws_a_full_an_empty_and_a_one_row_result(name, result):
+    for table, shows_nothing in ((result, False), (result[:0], True), (result[:1], None)):
+        ax = draw(getattr(plots, name), table)
+        ax.figure.savefig(io.BytesIO(), format="pdf")
+        assert shows_nothing in (None, is_empty(ax))
+
+
+def test_a_null_verdict_is_not_drawn_as_a_no(result):
+    verdicts = result["is_agn"].tolist()
+    names = {"AGN": True, "not AGN": False, "no class": None}
+    expected = [f"{name} ({verdicts.count(flag):,})" for name, flag in names.items()]
+    assert legend(draw(plots.sky, result)) == expected
+    assert legend(draw(plots.sky, result.to_pandas())) == expected
+
+
+def test_upper_limits_and_masked_values_are_left_out():
+    table = Table({"w1_mag": MaskedColumn([14.0, 14.0, 14.0], mask=[False, False, True])})
+    table["w2_mag"], table["w3_mag"], table["w3_mag_limit"] = 13.0, 10.0, [False, True, False]
+    points = draw(plots.wise_colours, table, cuts=False).lines[0]
+    assert points.get_xydata().tolist() == [[3.0, 1.0]]
+
+
+def test_the_drawn_cuts_are_the_classifiers_on_the_scale_of_the_colours(result):
+    def wedge(table):
+        return line(draw(plots.wise_colours, table), "Mateos 2012").get_xydata()
+
+    points = np.random.default_rng(0).uniform((0, -1), (6, 3), (500, 2))
+    inside = WEDGES["mateos2012"].contains(*points.T)
+    assert inside.any() and (Path(wedge(result)).contains_points(points) == inside).all()
+    # Aperture W2-W3 is bluer than profile-fit by about half a magnitude.
+    shift = wedge(result["w1_w2", "w2_w3"]) - wedge(result)
+    assert shift[:, 0] == pytest.approx(-0.5, abs=0.1)
+
+
+def test_a_field_across_ra_zero_stays_in_one_piece():
+    ax = draw(plots.sky, {"ra": np.array([359.9, 0.1]), "dec": np.array([-0.1, 0.1])})
+    east, west = ax.get_xlim()
+    assert 0.2 < east - west < 0.3
+    assert ax.xaxis.get_major_formatter()(360.05, 0) == "0.05"
+
+
+def test_any_labels_can_colour_a_plot_and_stay_text():
+    table = {"n2_mag": np.arange(3.0), "n4_mag": np.ones(3), "kind": [b"$\\oops$", b"_b", b""]}
+    ax = draw(plots.akari_colour_magnitude, table, colour_by="kind")
+    ax.figure.savefig(io.BytesIO(), format="png")
+    assert legend(ax) == ["$\\oops$ (1)", "_b (1)", "no class (1)"]
+    assert legend(draw(plots.akari_colour_magnitude, table, colour_by=[2, 1, 2])) == [
+        "1 (1)",
+        "2 (2)",
+    ]
+
+
+def test_many_rows_become_a_density_that_hides_no_rare_class():
+    rng = np.random.default_rng(0)
+    table = {"w1_w2": rng.normal(size=200_000), "w2_w3": rng.normal(size=200_000)}
+    table["activity"] = np.where(np.arange(200_000) < 10, "agn", "sf")
+    ax = draw(plots.wise_colours, table, cuts=False)
+    (density,), (points,) = ax.images, ax.lines
+    assert len(points.get_xdata()) == 10 and points.zorder > density.zorder
+    assert legend(ax) == ["star-forming (199,990)", "AGN (10)"]
+
+
+def test_reasons_are_counted(result):
+    statuses = result["activity_status"].tolist()
+    ax = draw(plots.no_class_reasons, result, column="activity_status")
+    bars = zip(ax.get_yticklabels(), ax.patches, strict=True)
+    assert {label.get_text(): bar.get_width() for label, bar in bars} == {
+        status: statuses.count(status) for status in set(statuses) - {"ok"}
+    }
+
+
+def test_mistakes_are_named(result):
+    with pytest.raises(InputError, match="no column 'n4_mag'"):
+        draw(plots.akari_colour_magnitude, result["ra", "dec"])
+    with pytest.raises(InputError, match="at most 20"):
+        draw(plots.sky, result, colour_by="ra")
+    with pytest.raises(InputError, match="projection='3d'"):
+        plots.colour_space(result, Figure().add_subplot())

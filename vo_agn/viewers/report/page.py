@@ -1,0 +1,80 @@
+"""Fill in the report's template."""
+
+import base64
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from vo_agn import formats
+from vo_agn.atomic import atomic_path, check_writable
+from vo_agn.exceptions import InputError
+from vo_agn.results.summary import summarize
+from vo_agn.viewers.report.candidates import list_candidates
+from vo_agn.viewers.report.figures import pictures
+from vo_agn.viewers.values import column, region_of
+
+MAX_CANDIDATES = 1000
+_FOLDER = Path(__file__).parent
+
+
+def _default_title(table: Any) -> str:
+    if cone := region_of(table):
+        return f"AGN within {cone.radius_deg:.4g}° of {cone.ra_deg:.4f}, {cone.dec_deg:+.4f}"
+    return "AGN candidates"
+
+
+def _render(table: Any, title: str, max_candidates: int) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_FOLDER),
+        autoescape=True,
+        undefined=jinja2.ChainableUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    script = (_FOLDER / "report.js").read_text(encoding="utf-8")
+    return environment.get_template("report.html").render(
+        title=title,
+        meta=table.meta,
+        summary=summarize(table),
+        pictures=list(pictures(table)),
+        listing=list_candidates(table, max_candidates),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def write_report(
+    table: Any,
+    path: str | os.PathLike[str],
+    *,
+    title: str | None = None,
+    max_candidates: int = MAX_CANDIDATES,
+) -> None:
+    """Write a result as one HTML file that needs no network.
+
+    Parameters
+    ----------
+    table : astropy.table.Table or path
+        A result of vo_agn.
+    path : path
+        Where to write, ending in ``.html``.
+    title : str, optional
+        By default, it names the cone.
+    max_candidates : int, optional
+        List at most this many AGN, the most probable first. The summary and plots cover all rows.
+    """
+    target = check_writable(path)
+    # This also keeps a slip of the hand from replacing the result with its own report.
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report's name must end in .html, unlike {target}.")
+    if not isinstance(max_candidates, int) or max_candidates < 1:
+        raise InputError(f"max_candidates must be 1 or more, not {max_candidates!r}.")
+    result = formats.read_input(table)
+    for name in ("is_agn", "p_is_agn", "is_agn_status", "ra", "dec"):
+        column(result, name)
+    page = _render(result, title or _default_title(result), max_candidates)
+    with atomic_path(target) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="replace")

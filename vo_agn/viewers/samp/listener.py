@@ -1,0 +1,171 @@
+"""vo_agn as a SAMP client: a table or a click comes in, and a classified table goes back."""
+
+import queue
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+from vo_agn.classifiers.pipeline import Classifiers
+from vo_agn.core.auto import classify_any
+from vo_agn.core.classify import classify_region
+from vo_agn.exceptions import InputError, VOAGNError
+from vo_agn.sky.cone import Cone, parse_cone
+from vo_agn.viewers.samp import steering
+from vo_agn.viewers.samp.connection import (
+    LOAD,
+    POINT,
+    Connection,
+    Message,
+    Peer,
+    connected,
+    printable,
+    seconds,
+)
+from vo_agn.viewers.samp.delivery import deliver, describe, recipients
+from vo_agn.viewers.samp.inbox import receive_table
+from vo_agn.viewers.samp.outbox import default_name, pack
+from vo_agn.viewers.values import has_columns, is_true
+
+_SHUTDOWN = "samp.hub.event.shutdown"
+_MAX_WAITING = 20
+_CHECK_EVERY_S = 0.5
+
+
+class _Listener:
+    """Takes messages in any thread, and works through them one at a time in `serve`."""
+
+    def __init__(
+        self,
+        link: Connection,
+        click_radius_deg: float | None,
+        say: Callable[[str], None],
+        options: dict[str, Any],
+    ) -> None:
+        self._link, self._say, self._options = link, say, options
+        self._click_radius_deg = click_radius_deg
+        self._waiting: queue.Queue[Message] = queue.Queue(_MAX_WAITING)
+        self._hub_closed = threading.Event()
+        self._latest_click: Message | None = None
+        self._latest_field: Cone | None = None
+        link.on(_SHUTDOWN, lambda _: self._hub_closed.set())
+        if click_radius_deg is not None:
+            link.on(POINT, self._note_click)
+        link.on(LOAD, self._enqueue)
+
+    def _enqueue(self, message: Message) -> None:
+        try:
+            self._waiting.put_nowait(message)
+        except queue.Full:
+            self._link.answer(message, f"vo_agn is busy: {_MAX_WAITING} requests are waiting.")
+
+    def _note_click(self, message: Message) -> None:
+        self._latest_click = message
+        self._enqueue(message)
+
+    def serve(self, stop: threading.Event) -> None:
+        while not stop.is_set() and not self._hub_closed.is_set():
+            try:
+                message = self._waiting.get(timeout=_CHECK_EVERY_S)
+            except queue.Empty:
+                if not self._hub_closed.is_set():
+                    self._link.check_hub()
+            else:
+                self._handle(message)
+        if self._hub_closed.is_set():
+            self._say("The SAMP hub has closed.")
+
+    def _handle(self, message: Message) -> None:
+        sender = next((peer for peer in self._link.peers() if peer.id == message.sender), None)
+        who = sender.label if sender else "a client that has left"
+        try:
+            if message.mtype == POINT and not self._is_wanted_click(message, sender):
+                self._link.answer(message)
+                return
+            viewers = self._viewers_for(sender)
+            classify = self._classify_table if message.mtype == LOAD else self._classify_field
+            result, name = classify(message.params)
+            parcel = pack(result, name)
+        except Exception as error:  # whatever one table does, the listener lives on
+            cause = str(error) if isinstance(error, VOAGNError) else repr(error)
+            self._link.answer(message, cause)
+            self._say(f"{who}: refused: {printable(cause)}")
+            return
+        self._link.answer(message)
+        outcomes = deliver(self._link, viewers, parcel)
+        steering.present(self._link, viewers, parcel, outcomes)
+        agn = np.count_nonzero(is_true(result, "is_agn"))
+        self._say(f"{name}: {len(result):,} rows, {agn:,} AGN; {describe(outcomes, '; ')}")
+
+    def _viewers_for(self, sender: Peer | None) -> list[Peer]:
+        if sender and sender.takes(LOAD) and not sender.is_vo_agn:
+            return [sender]
+        return recipients(self._link, None, deadline=0)
+
+    def _classify_table(self, params: dict[str, Any]) -> tuple[Table, str]:
+        table = receive_table(params.get("url"))
+        # Judged by content, since a client that passes our answer on may rename it.
+        if has_columns(table, "is_agn_status"):
+            raise InputError(
+                "This table is already a result of vo_agn. "
+                "To have it classified again, send it without the column is_agn_status."
+            )
+        name = printable(params.get("name") or "table")
+        return classify_any(table, **self._options), f"{name} (vo_agn)"
+
+    def _cone_of(self, params: dict[str, Any]) -> Cone:
+        return parse_cone(params.get("ra"), params.get("dec"), self._click_radius_deg)
+
+    def _is_wanted_click(self, message: Message, sender: Peer | None) -> bool:
+        if message is not self._latest_click or (sender and sender.is_vo_agn):
+            return False
+        # A click in the field just classified is the user looking at one of its sources.
+        cone, field = self._cone_of(message.params), self._latest_field
+        return field is None or not field.contains(np.array(cone.ra_deg), np.array(cone.dec_deg))
+
+    def _classify_field(self, params: dict[str, Any]) -> tuple[Table, str]:
+        cone = self._cone_of(params)
+        result = classify_region(cone.ra_deg, cone.dec_deg, cone.radius_deg, **self._options)
+        self._latest_field = cone
+        return result, default_name(result)
+
+
+def listen(
+    *,
+    click_radius: Any = None,
+    wait: float = 0,
+    start_hub: bool = False,
+    stop: threading.Event | None = None,
+    say: Callable[[str], None] = lambda line: None,
+    **options: Any,
+) -> None:
+    """Classify each table that a SAMP client sends, and send the result back to it.
+
+    It runs until it is interrupted, `stop` is set or the hub closes.
+
+    Parameters
+    ----------
+    click_radius : float, str or Quantity, optional
+        Also classify a cone of this radius around each position that a viewer points at.
+    wait : float, optional
+        Seconds to wait for a hub.
+    start_hub : bool, optional
+        If no hub runs, run one on loopback.
+    stop : threading.Event, optional
+        Ends the listener from another thread.
+    say : callable, optional
+        Is given a line of text for each thing that happens.
+    **options
+        ``model``, ``purity``, ``completeness``, ``sed`` and ``cache``, as for `classify_region`.
+    """
+    radius_deg = None if click_radius is None else parse_cone(0, 0, click_radius).radius_deg
+    targets = {name: options.get(name) for name in ("purity", "completeness")}
+    Classifiers.select(options.get("model"), **targets)  # refuse a bad choice now, not per table
+    purpose = "Finds the AGN in a table of photometry or positions, and sends it back"
+    with connected("vo_agn", purpose, wait=seconds(wait, "wait"), start_hub=start_hub) as link:
+        listener = _Listener(link, radius_deg, say, options)
+        clicks = "" if radius_deg is None else ", or click on the sky in Aladin"
+        say(f"Listening as vo_agn. Send it a table from TOPCAT{clicks}.")
+        listener.serve(stop or threading.Event())
