@@ -25,9 +25,8 @@ def log_odds(score: np.ndarray) -> np.ndarray:
 
 
 def calibrated(score: np.ndarray, calibration: np.ndarray) -> np.ndarray:
-    """Turn scores into probabilities, by a slope and an intercept in log-odds."""
-    slope, intercept = calibration
-    return logistic(slope * log_odds(score) + intercept)
+    """Turn scores into probabilities, along a line through the log-odds of both at a few knots."""
+    return logistic(np.interp(log_odds(score), *calibration))
 
 
 class NEPClassifier:

@@ -4,9 +4,8 @@ A score is NaN where the model refused the source, which counts as a miss.
 """
 
 import numpy as np
-from scipy.optimize import brentq
+from scipy.optimize import brentq, minimize
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 
 from vo_agn.classifiers.nep.classifier import log_odds
 from vo_agn.exceptions import InputError
@@ -15,14 +14,15 @@ from vo_agn.training.nep.sample import Sample
 
 SCORE_GRID = np.linspace(0.005, 0.995, 199)
 THRESHOLD_BLUR_LOG_ODDS = 0.15
+# Scores between which the calibration is straight in log-odds. One line will not do: in the field,
+# the share of AGN stays low, climbs steeply, and levels off where the labels themselves disagree.
+CALIBRATION_KNOTS = np.array([0, 0.25, 0.7, 1])
+# The least slope keeps the order of the scores; the penalty draws slopes towards 1.
+LEAST_SLOPE, SLOPE_PENALTY = 0.2, 0.05
 LEAST_SELECTED_FOR_PURITY = 20
 # The paper's voter selects this share of its unlabelled sources, and finds 64% of labelled AGN.
 FIELD_SELECTED_SHARE = paper.N_CANDIDATES / paper.N_UNLABELLED
 FIELD_AGN_SHARE = FIELD_SELECTED_SHARE / paper.VOTER_RECALL
-# Unlabelled sources are taken to be AGN less often than labelled ones of the same photometry. Red
-# sources were targeted for their colours, so that least else can have biased their labels: they are
-# given this part of the others' drop in log-odds. It is an assumption, not a measurement.
-RED_SHARE_OF_TILT = 0.5
 MAX_LOG_TILT = 40.0
 
 
@@ -71,8 +71,8 @@ def check_agn_share(agn_share: float | None) -> None:
         raise InputError(f"The AGN share must be between 0 and 1, not {agn_share}.")
 
 
-def _field_cells(sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each source's cell, that cell's share of the unlabelled, and its part of the tilt.
+def _field_cells(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """Return each source's cell, and that cell's share of the unlabelled sources.
 
     Red sources, with N2-N4 > 0, stand for the paper's candidates.
     """
@@ -87,16 +87,16 @@ def _field_cells(sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         seen_share = paper.CANDIDATES_WITH_S7_AND_S11 / paper.N_CANDIDATES
         shares *= np.where(is_red, share(has_both, seen_share), 1)
     cells = 4 * is_red + 2 * is_faint + (is_red & has_both)
-    return cells, shares, np.where(is_red, RED_SHARE_OF_TILT, 1)
+    return cells, shares
 
 
 def _tilted(
-    cells: np.ndarray, shares: np.ndarray, parts: np.ndarray, is_agn: np.ndarray, agn_share: float
+    cells: np.ndarray, shares: np.ndarray, is_agn: np.ndarray, agn_share: float
 ) -> np.ndarray:
     """Give each cell its share, and scale the odds of an AGN within cells until AGN have theirs."""
 
     def weights(log_tilt: float) -> np.ndarray:
-        tilted = np.exp(log_tilt * parts * is_agn)
+        tilted = np.exp(log_tilt * is_agn)
         unscaled = tilted * shares / np.bincount(cells, tilted)[cells]
         return unscaled / unscaled.sum()
 
@@ -109,6 +109,26 @@ def _tilted(
     return shifted_weights(is_agn, agn_share) / len(is_agn)
 
 
+def fit_calibration(score: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Fit a rising map from scores to probabilities, in the form that `calibrated` takes."""
+    knots = log_odds(CALIBRATION_KNOTS)
+
+    def ramps(margins: np.ndarray) -> np.ndarray:
+        return np.column_stack(
+            [np.ones(len(margins)), margins[:, None].clip(knots[:-1], knots[1:])]
+        )
+
+    design = ramps(log_odds(score))
+
+    def loss(coefficients: np.ndarray) -> float:
+        fitted = design @ coefficients
+        penalty = SLOPE_PENALTY * ((coefficients[1:] - 1) ** 2).sum()
+        return weights @ (np.logaddexp(0, fitted) - labels * fitted) + penalty
+
+    bounds = [(None, None), *[(LEAST_SLOPE, None)] * (len(knots) - 1)]
+    return np.array([knots, ramps(knots) @ minimize(loss, np.ones(len(knots)), bounds=bounds).x])
+
+
 def decision_arrays(
     sample: Sample, scores: np.ndarray, agn_share: float | None = None
 ) -> dict[str, np.ndarray]:
@@ -116,15 +136,12 @@ def decision_arrays(
     labels = np.broadcast_to(sample.labels, scores.shape)
     weights = np.broadcast_to(field_weights(sample, agn_share), scores.shape)
     answered = ~np.isnan(scores)
-    platt = LogisticRegression(C=100).fit(
-        log_odds(scores[answered])[:, None], labels[answered], weights[answered]
-    )
     is_agn = sample.labels == 1
     n_selected = np.array([(scores >= least).sum(axis=1) for least in SCORE_GRID]).T
     n_found = np.array([(scores[:, is_agn] >= least).sum(axis=1) for least in SCORE_GRID]).T
     enough = np.where(n_selected >= LEAST_SELECTED_FOR_PURITY, n_selected, np.nan)
     return {
-        "calibration": np.array([platt.coef_[0, 0], platt.intercept_[0]]),
+        "calibration": fit_calibration(scores[answered], labels[answered], weights[answered]),
         "operating_scores": SCORE_GRID,
         "operating_purity": n_found / enough,
         "operating_completeness": n_found / is_agn.sum(),

@@ -131,8 +131,12 @@ class FuzzyClassifier(BinaryClassifier):
             return logistic_regression(**options)
         if self.kind == "svm":
             return SVC(**options)
-        forest = RandomForestClassifier if self.kind == "random_forest" else ExtraTreesClassifier
-        return forest(**{"n_estimators": self.n_estimators, **options})
+        options = {"n_estimators": self.n_estimators, **options}
+        if self.kind == "extra_trees":
+            return ExtraTreesClassifier(**options)
+        # Newer scikit-learn resamples for "balanced", where the paper's forests weighted.
+        options["class_weight"] = "balanced_subsample" if self.balanced else None
+        return RandomForestClassifier(**options)
 
     def _best_rounds(
         self, features: np.ndarray, labels: np.ndarray, weights: np.ndarray, seed: int
