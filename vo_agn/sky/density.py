@@ -49,7 +49,7 @@ def _repeats(values: np.ndarray) -> np.ndarray:
 
 def adaptive_density(ra_deg: np.ndarray, dec_deg: np.ndarray) -> np.ndarray:
     """Return sources per square arcsecond around each, from a cell that holds enough to count."""
-    size = _USUAL_CELL_ARCSEC
+    size = float(_USUAL_CELL_ARCSEC)
     count, area = count_neighbours(ra_deg, dec_deg, size)
     while len(count) and count.mean() > _PLENTY and size > _SMALLEST_CELL_ARCSEC:
         size /= _CELL_STEP

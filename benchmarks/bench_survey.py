@@ -1,0 +1,130 @@
+"""``vo-agn survey`` beside LSDB's cross-match and a scikit-learn forest, on a simulated sky.
+
+Both read the same columns of the same two HATS catalogues, run on a local cluster of the same
+size, and write a HATS catalogue. LSDB is spared the margins, so it misses pairs across seams.
+"""
+
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.harness import Case, Work, command
+
+WORKERS = 2
+# Tiles of 13 square degrees, each with AllWISE's real density, around the north Galactic pole.
+ORDER, FIRST_PIXEL, ROWS_PER_TILE = 4, 512, 250_000
+CATALOGUES = ("allwise", "sdss")
+
+
+def _simulate_tile(folder: Path, number: int) -> None:
+    import pyarrow.parquet as pq
+
+    from vo_agn.demo import simulate_at
+    from vo_agn.demo.surveys import OBJECT_COLUMN, TRUTH_COLUMN
+    from vo_agn.formats.arrow import to_arrow
+    from vo_agn.sky.tiling import Tile, centres_of, pixels_of
+    from vo_agn.survey.area import Cells
+    from vo_agn.survey.folder import SurveyFolder
+    from vo_agn.survey.partition import INDEX_COLUMN
+
+    tile, count = Tile(ORDER, FIRST_PIXEL + number), round(1.06 * ROWS_PER_TILE)
+    cells = np.random.default_rng(number).integers(*Cells.of_tile(tile).ranges[0], count)
+    sky = simulate_at(*centres_of(np.sort(cells), 29), seed=number, first_number=number * count)
+    for name in CATALOGUES:
+        table = sky[name]
+        table.remove_columns([TRUTH_COLUMN, OBJECT_COLUMN])
+        index = pixels_of(table["ra"].value, table["dec"].value, 29)
+        table.add_column(index, 0, INDEX_COLUMN)
+        rows = np.flatnonzero(Cells.of_tile(tile).contains(index))[:ROWS_PER_TILE]
+        path = SurveyFolder(folder / name).pending(tile)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        rows = to_arrow(table).take(rows[np.argsort(index[rows])])
+        pq.write_table(rows, path, use_dictionary=["cc_flags", "ph_qual", "class"])
+
+
+def _publish(folder: Path, n_tiles: int) -> None:
+    import pyarrow.parquet as pq
+
+    from vo_agn.sky.tiling import Tile
+    from vo_agn.survey.folder import SurveyFolder
+    from vo_agn.survey.hats import publish
+
+    tiles = [Tile(ORDER, FIRST_PIXEL + number) for number in range(n_tiles)]
+    for catalogue in (SurveyFolder(folder / name) for name in CATALOGUES):
+        publish(catalogue, tiles, pq.read_schema(catalogue.pending(tiles[0])))
+
+
+def simulate(folder: Path, n_tiles: int) -> None:
+    """Write both catalogues, in other processes so that this one stays small."""
+    with ProcessPoolExecutor(WORKERS, get_context("spawn")) as pool:
+        list(pool.map(partial(_simulate_tile, folder), range(n_tiles)))
+        pool.submit(_publish, folder, n_tiles).result()
+
+
+def _with_classes(frame: Any, forest: Any) -> Any:
+    bands = ["w1mpro_w", "w2mpro_w", "w3mpro_w", "fiberMag_g_s", "fiberMag_r_s"]
+    w1, w2, w3, g, r = frame[bands].to_numpy(np.float32, na_value=0).T
+    colours = np.column_stack([w1 - w2, w2 - w3, g - r])
+    p = forest.predict_proba(colours) if len(frame) else np.empty((0, 5))
+    return frame.assign(activity=p.argmax(1), **{f"p_{n}": p[:, n] for n in range(5)})
+
+
+def run_peer(folder: Path, output: Path) -> None:
+    """Do the job as LSDB's tutorials would, with the paper's forest of 120 trees and 30 leaves."""
+    warnings.simplefilter("ignore")
+    import dask
+    import lsdb
+    from sklearn.ensemble import RandomForestClassifier
+
+    from vo_agn.survey.cluster import connect
+
+    rng = np.random.default_rng(0)
+    labels = rng.integers(0, 5, 5000)
+    colours = rng.normal((0.2, 2.8, 0.8), (0.2, 0.8, 0.2), (5, 3))[labels]
+    colours += rng.normal(0, (0.15, 0.6, 0.15), colours.shape)
+    forest = RandomForestClassifier(120, max_leaf_nodes=30, random_state=0).fit(colours, labels)
+    with connect(None, WORKERS) as client, dask.config.set(scheduler=client):
+        allwise, sdss = (lsdb.open_catalog(folder / name) for name in CATALOGUES)
+        pairs = allwise.crossmatch(
+            sdss, radius_arcsec=3, suffixes=("_w", "_s"), suffix_method="all_columns"
+        )
+        pairs.map_partitions(_with_classes, forest).write_catalog(output, progress_bar=False)
+
+
+def _survey(folder: Path, n_tiles: int) -> Work:
+    area, output = folder / f"{n_tiles}.txt", folder / f"ours_{n_tiles}"
+    area.write_text(f"{ORDER}/{FIRST_PIXEL}-{FIRST_PIXEL + n_tiles - 1}")
+    sources = {f"VO_AGN_{name.upper()}": str(folder / name) for name in CATALOGUES}
+    words = ("survey", "--moc", area, "-o", output, "--workers", WORKERS)
+    off = {"VO_AGN_HECATE": "off", "VO_AGN_NEP": "off"}
+    return command("python", "-m", "vo_agn", *words, **sources, **off)
+
+
+def cases(scale: str) -> Iterator[Case]:
+    """Yield the survey with its peer, and first a quarter of it, to show that time is linear."""
+    n_tiles = {"small": 1_000_000, "large": 20_000_000}[scale] // ROWS_PER_TILE
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        simulate(folder, n_tiles)
+
+        def case(tiles: int, **comparison: Any) -> Case:
+            work = f"Survey, {tiles * ROWS_PER_TILE:,} AllWISE and as many SDSS rows"
+            return Case(work, "command line", _survey(folder, tiles), repeats=1, **comparison)
+
+        if scale == "large":
+            yield case(n_tiles // 4)
+        peer = command("python", "-m", __name__, folder, folder / "peer")
+        goals = {"LSDB + scikit-learn": 2} if scale == "large" else {}
+        yield case(n_tiles, peers={"LSDB + scikit-learn": peer}, goals=goals)
+
+
+if __name__ == "__main__":
+    run_peer(*map(Path, sys.argv[1:]))

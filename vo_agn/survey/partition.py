@@ -1,0 +1,95 @@
+"""Classify one partition and write it as Parquet. This runs on a worker."""
+
+import copyreg
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from vo_agn.archives.footprints import Footprint
+from vo_agn.atomic import atomic_path
+from vo_agn.columns import ColumnSpec, Kind
+from vo_agn.core.pipeline import Field, Pipeline
+from vo_agn.formats.arrow import arrow_array, to_arrow
+from vo_agn.sky.tiling import pixels_of
+from vo_agn.sources import Sources, is_null
+from vo_agn.survey.area import FINEST_ORDER, Area, Cells
+from vo_agn.survey.staging import read_cells
+
+INDEX_COLUMN = f"_healpix_{FINEST_ORDER}"
+TALLY_KEY = "vo_agn_tally"
+
+# An enum is pickled by its value, and one that holds NaN is not found again.
+copyreg.pickle(Kind, lambda kind: (getattr, (Kind, kind.name)))
+
+
+class Recipe:
+    """What every partition of a survey shares."""
+
+    def __init__(
+        self, pipeline: Pipeline, footprints: dict[str, Footprint], meta: dict[str, Any]
+    ) -> None:
+        self.pipeline, self.footprints = pipeline, footprints
+        self.specs = (*pipeline.annotator.specs, *pipeline.plugin_specs)
+        empty = pipeline.annotator.tabulate(Sources(0), pipeline.plugin_specs)
+        empty.meta = meta
+        self.schema = to_arrow(empty).schema.insert(0, pa.field(INDEX_COLUMN, pa.int64()))
+
+
+def _column(spec: ColumnSpec, rows: Sources, arrow_type: pa.DataType) -> pa.Array:
+    # Not by way of an astropy table, whose text takes four bytes a letter.
+    if spec.name not in rows or (mask := is_null(rows[spec.name])).all():
+        return pa.nulls(len(rows), arrow_type)
+    values = rows[spec.name]
+    if spec.kind is Kind.CATEGORY:
+        return arrow_array(np.array(spec.labels)).take(arrow_array(values, mask))
+    if spec.kind is Kind.FLAG:
+        values = values == 1
+    elif spec.kind is not Kind.TEXT:
+        values = values.astype(spec.kind.value[0], copy=False)
+    return arrow_array(values, mask)
+
+
+def _tally(recipe: Recipe, rows: Sources) -> dict[str, Any]:
+    """Count each class and status, so that the summary need not read the rows again."""
+    counts = {}
+    for spec in recipe.specs:
+        if spec.name in rows and (spec.kind is Kind.CATEGORY or spec.name.endswith("_agn")):
+            labels = {Kind.CATEGORY: spec.labels, Kind.FLAG: (False, True)}.get(spec.kind, ())
+            found = [int(np.count_nonzero(rows[spec.name] == code)) for code in range(len(labels))]
+            counts[spec.name] = [pair for pair in zip(labels, found, strict=True) if pair[1]]
+    return {"counts": counts, "notes": list(dict.fromkeys(recipe.pipeline.annotator.problems))}
+
+
+def _write(recipe: Recipe, rows: Sources, index: np.ndarray, path: Path) -> None:
+    schema = recipe.schema
+    columns = [_column(spec, rows, schema.field(spec.name).type) for spec in recipe.specs]
+    options = {
+        "use_dictionary": [spec.name for spec in recipe.specs if spec.kind is Kind.CATEGORY],
+        "write_statistics": [INDEX_COLUMN, "ra", "dec"],
+    }
+    with atomic_path(path) as scratch, pq.ParquetWriter(scratch, schema, **options) as writer:
+        writer.write_table(pa.Table.from_arrays([arrow_array(index), *columns], schema=schema))
+        writer.add_key_value_metadata({TALLY_KEY: json.dumps(_tally(recipe, rows))})
+
+
+def classify_partition(
+    recipe: Recipe, area: Area, with_margin: Cells, chunks: dict[str, list[Path]], path: Path
+) -> None:
+    """Write the objects that lie in `area`, in the order of their HEALPix cells."""
+    index = []
+
+    def keep(ra_deg: np.ndarray, dec_deg: np.ndarray) -> np.ndarray:
+        finest = pixels_of(ra_deg, dec_deg, FINEST_ORDER)
+        rows = np.flatnonzero(area.contains(ra_deg, dec_deg, finest))
+        rows = rows[np.argsort(finest[rows], kind="stable")]
+        index.append(finest[rows])
+        return rows
+
+    catalogues = {name: read_cells(paths, with_margin) for name, paths in chunks.items()}
+    rows = recipe.pipeline.classify_field(Field(catalogues, recipe.footprints), keep)
+    del catalogues
+    _write(recipe, rows, index[0], path)

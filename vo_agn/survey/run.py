@@ -1,0 +1,199 @@
+"""The steps of a survey: stage the inputs, plan, classify, publish. Each can be resumed."""
+
+import copy
+import os
+from dataclasses import astuple, replace
+from functools import partial
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from vo_agn.archives.cache import Cache
+from vo_agn.archives.fetch import Access, for_each_source
+from vo_agn.archives.footprints import load_footprint
+from vo_agn.archives.source import Source
+from vo_agn.classifiers.selection import ModelChoice
+from vo_agn.core.pipeline import Field, Pipeline
+from vo_agn.exceptions import InputError
+from vo_agn.results.summary import Summary
+from vo_agn.sky.tiling import Tile
+from vo_agn.survey import hats, inputs
+from vo_agn.survey.area import Area, Cells, choose_area
+from vo_agn.survey.cluster import connect, run_tasks
+from vo_agn.survey.folder import SOURCE_SETTING, SurveyFolder
+from vo_agn.survey.partition import Recipe, classify_partition
+from vo_agn.survey.plan import plan_partitions
+from vo_agn.survey.staging import ChunkIndex, count_rows
+
+
+class _Survey:
+    def __init__(
+        self, pipeline: Pipeline, area: Area, folder: SurveyFolder, partition_rows: int | None
+    ) -> None:
+        self.pipeline, self.area, self.folder = pipeline, area, folder
+        self.partition_rows = partition_rows
+        self.margin_arcsec = max(map(pipeline.margin_arcsec, pipeline.sources))
+        self.record = folder.load(self._settings())
+
+    def _settings(self) -> dict[str, Any]:
+        """Return all that the rows depend on."""
+        annotator, sources = self.pipeline.annotator, self.pipeline.sources
+        meta = annotator.provenance()
+        return {
+            "area": self.area.description(),
+            **{
+                key: meta.get(key) for key in ("vo_agn_version", "models", "purity", "completeness")
+            },
+            "columns": " ".join(s.name for s in (*annotator.specs, *self.pipeline.plugin_specs)),
+            "margin_arcsec": self.margin_arcsec,
+            **{SOURCE_SETTING + name: inputs.fingerprint(sources[name]) for name in sources},
+        }
+
+    @property
+    def tiles(self) -> list[Tile]:
+        return [Tile(*tile) for tile in self.record.get("partitions", [])]
+
+    def _stage(self, client: Any, footprints: dict[str, Any]) -> dict[str, inputs.Staged]:
+        sources, folder = self.pipeline.sources, self.folder
+        cone = self.area.cone and self.area.cone.padded(self.margin_arcsec)
+        wanted = Area(self.area.cells.padded(self.margin_arcsec), cone)
+        jobs = [
+            job
+            for name, source in sources.items()
+            if source.path
+            for job in inputs.file_jobs(source, wanted.cells, folder.staged(name))
+        ]
+        run_tasks(client, folder.unfinished, "Reading files", inputs.stage_file, jobs)
+
+        def fetch(source: Source) -> None:
+            name, access = source.catalogue.name, self.pipeline.access
+            inputs.stage_archive(source, wanted, footprints[name], access, folder.staged(name))
+
+        for_each_source({name: s for name, s in sources.items() if s.archive}, fetch)
+        return {
+            name: inputs.Staged(source, folder.staged(name)) for name, source in sources.items()
+        }
+
+    def _plan(self, staged: dict[str, inputs.Staged]) -> None:
+        paths = [one.folder / chunk.name for one in staged.values() for chunk in one.chunks]
+        tiles = plan_partitions(self.area.cells, count_rows(paths), self.partition_rows)
+        found = Field({}, records={name: one.provenance for name, one in staged.items()})
+        found.is_simulated = any(one.is_simulated for one in staged.values())
+        meta = self.pipeline.provenance(found)
+        meta["region" if self.area.cone else "area"] = self.area.description()
+        self.record |= {"meta": meta, "partitions": [astuple(tile) for tile in tiles]}
+        self.folder.save(self.record)
+
+    def _for_workers(self) -> Pipeline:
+        # They ask no archive, so they get no address, which may hold a password.
+        pipeline = copy.copy(self.pipeline)
+        pipeline.sources = {
+            name: replace(source, setting="", archive=None)
+            for name, source in pipeline.sources.items()
+        }
+        return pipeline
+
+    def _classify(self, client: Any, recipe: Recipe, staged: dict[str, inputs.Staged]) -> None:
+        indexes = {name: ChunkIndex(one.folder, one.chunks) for name, one in staged.items()}
+        jobs = []
+        for tile in self.tiles:
+            if not self.folder.find(tile).exists():
+                cells = Cells.of_tile(tile).padded(self.margin_arcsec)
+                chunks = {name: index.touching(cells) for name, index in indexes.items()}
+                jobs.append((self.area.within(tile), cells, chunks, self.folder.pending(tile)))
+        work, n_done = partial(classify_partition, recipe), len(self.tiles) - len(jobs)
+        run_tasks(client, self.folder.unfinished, "Partitions", work, jobs, n_done)
+
+    def finish(self, client: Any) -> None:
+        """Do whatever is still to do."""
+        hats.withdraw(self.folder)
+        self.folder.start(self.record, list(self.pipeline.sources))
+        cache = Cache(self.pipeline.access.cache)
+        footprints = {
+            n: load_footprint(s.footprint, cache) for n, s in self.pipeline.sources.items()
+        }
+        staged = self._stage(client, footprints)
+        if not self.tiles:
+            self._plan(staged)
+        recipe = Recipe(self._for_workers(), footprints, self.record["meta"])
+        self._classify(client, recipe, staged)
+        self.record["partitions"] = [astuple(t) for t in hats.with_rows(self.folder, self.tiles)]
+        self.folder.save(self.record)
+        hats.publish(self.folder, self.tiles, recipe.schema)
+
+
+def _check_count(value: Any, what: str) -> None:
+    if value is not None and not (isinstance(value, Integral) and int(value) > 0):
+        raise InputError(f"The number of {what} must be a positive integer, not {value!r}.")
+
+
+def run_survey(
+    output: str | os.PathLike[str],
+    *,
+    cone: Any = None,
+    moc: Any = None,
+    all_sky: bool = False,
+    scheduler: Any = None,
+    workers: int | None = None,
+    partition_rows: int | None = None,
+    model: ModelChoice = None,
+    purity: float | None = None,
+    completeness: float | None = None,
+    sed: bool = False,
+    cache: bool | None = None,
+    async_job: bool = False,
+) -> Summary:
+    """Classify an area of any size on Dask, and write the result as a HATS catalogue.
+
+    The rows are exactly those of `classify_region`. Catalogues come from ``conf`` as usual.
+    Calling it again with the same arguments resumes an unfinished survey.
+
+    Parameters
+    ----------
+    output : str or path-like
+        A new or empty folder, which every worker can see.
+    cone : tuple, optional
+        Right ascension, declination and radius, as for `classify_region` but of any size.
+    moc : path or `mocpy.MOC`, optional
+        The area, in place of a cone.
+    all_sky : bool
+        The whole sky, in place of either.
+    scheduler : str or `distributed.Client`, optional
+        A Dask scheduler. The default starts worker processes on this machine, so a script must
+        make the call under ``if __name__ == "__main__":``.
+    workers : int, optional
+        How many processes to start. The default is one a core, as far as memory allows.
+    partition_rows : int, optional
+        The most input rows, of all catalogues together, in a partition. The default is 600,000,
+        or less for a small survey.
+    model, purity, completeness, sed, cache, async_job
+        As for `classify_region`.
+
+    Returns
+    -------
+    Summary
+        The counts of rows, classes and statuses; ``print`` shows them.
+
+    Raises
+    ------
+    InputError
+        If an argument or an input cannot be used, or the folder holds something else.
+    ServiceError
+        If an archive or the cluster fails. What was finished is kept.
+    """
+    area = choose_area(cone, moc, all_sky)
+    _check_count(workers, "workers")
+    _check_count(partition_rows, "rows in a partition")
+    if workers and scheduler is not None:
+        raise InputError("The number of workers is for a local cluster: a scheduler has its own.")
+    options = {"model": model, "purity": purity, "completeness": completeness, "sed": sed}
+    pipeline = Pipeline(Access(cache, async_job), **options)
+    if not any(source.catalogue.role == "source" for source in pipeline.sources.values()):
+        raise InputError("AllWISE, HECATE and NEP are all off, so a survey has no rows.")
+
+    folder = SurveyFolder(Path(output).expanduser().resolve())
+    survey = _Survey(pipeline, area, folder, partition_rows)
+    if not hats.is_published(folder, survey.tiles):
+        with connect(scheduler, workers) as client:
+            survey.finish(client)
+    return hats.summarize(folder, survey.tiles, survey.record["meta"])
