@@ -1,4 +1,6 @@
 import io
+import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -148,6 +150,13 @@ def test_a_bad_destination_is_refused(tmp_path, name, cause):
         write(result(1), tmp_path / name)
 
 
+def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "a.csv")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        write(Table({"a": [1]}), pipe)
+        assert reader.read() == b"a\n1\n"
+
+
 def test_a_later_format_is_refused_and_not_misread(tmp_path):
     stream = io.BytesIO()
     write_stream(result(1), stream, "votable")
@@ -165,3 +174,9 @@ def test_one_long_cell_does_not_pad_all_the_others(tmp_path, suffix):
     assert cells(found["notes"]) == notes.tolist()
     write_chunks([found, found[:2]], tmp_path / f"b.{suffix}")
     assert cells(read(tmp_path / f"b.{suffix}")["notes"]) == [*notes, *notes[:2]]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_files_of_format_1_still_open(suffix):
+    # Never write these again: they stand for results that people have stored.
+    assert_same(read(Path(__file__).parent / "format_1" / f"awkward.{suffix}"), awkward())

@@ -13,6 +13,7 @@ from tests.formats.examples import cells, result
 from vo_agn.exceptions import InputError
 from vo_agn.formats import iter_input, read, read_input, reading, write
 from vo_agn.formats.delimited import parse_csv
+from vo_agn.photometry.recognise import recognise
 
 CLEAN = "name,ra,dec,w1,objID\nM87,187.7,12.39,9.5,1237652943176138869\nNGC 4151,182.6,-0.5,,\n"
 EXPECTED = {
@@ -49,6 +50,7 @@ FORMS = {
     "title": "My galaxies, with ra and dec\nsecond line,,,,\n\n" + CLEAN,
     "skyserver": "#Table1\n" + CLEAN,
     "commented header": "# " + CLEAN + "# the end\n",
+    "no units": f"{HEADER}\n,-,-,-,\n{ROWS}",
     "spacers": f"{HEADER}\n,,,,\n{ROWS}\n,,,,\n",
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "null word": CLEAN.replace(",,", ",null,"),
@@ -138,6 +140,17 @@ def test_no_cell_or_column_is_lost(saved):
         "code": ["007", None, "12"],
         "note": ["NA", None, "x"],
     }
+
+
+def test_a_row_of_words_is_not_taken_for_the_header(saved):
+    assert len(read_input(saved("name,kind,filter\nM87,galaxy,g\nM31,galaxy,r\n"))) == 2
+
+
+def test_a_comma_beside_decimal_points_is_not_guessed_at(saved):
+    table = read_input(saved("w1\tcz\n12.5\t5,016\n"))
+    assert cells(table["cz"]) == ["5,016"]
+    with pytest.raises(InputError, match="thousands"):
+        recognise(table)
 
 
 def test_a_list_of_names_is_one_column(saved):

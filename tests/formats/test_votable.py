@@ -117,7 +117,9 @@ def test_other_programs_votables(form, ragged):
         }
     )
     if ragged:
-        table["ragged"] = np.array([np.ma.array([1.0] * n, mask=[0] * n) for n in (1, 2, 3)], object)
+        table["ragged"] = np.array(
+            [np.ma.array([1.0] * n, mask=[0] * n) for n in (1, 2, 3)], object
+        )
     found, _ = parse_votable(by_astropy(table, form))
     assert cells(found["name"]) == ["a", None, "bcd é"]
     assert found["name"].dtype.kind == "U"
@@ -184,6 +186,11 @@ def test_what_is_no_usable_votable_is_refused(data, cause):
         parse_votable(data)
 
 
+def test_an_xtype_is_kept():
+    field = '<FIELD name="x" datatype="char" arraysize="*" xtype="timestamp"/>'
+    assert b'xtype="timestamp"' in written(parse_votable(document(field, _ROW))[0])
+
+
 def test_a_declared_null_is_null():
     field = '<FIELD name="x" datatype="int"><VALUES null="1"/></FIELD>'
     assert cells(parse_votable(document(field, _ROW))[0]["x"]) == [None]
@@ -196,8 +203,10 @@ def test_recorded_answers_agree_with_astropy(shared_data):
         table, infos = parse_votable(path.read_bytes())
         if ("QUERY_STATUS", "ERROR") in [info[:2] for info in infos]:
             continue
+        # Before version 1.3, astropy reads an empty integer cell as 0.
+        recent = io.BytesIO(re.sub(rb'version="1.[12]"', b'version="1.3"', path.read_bytes()))
         with warnings.catch_warnings(action="ignore"):
-            expected = Table.read(path, format="votable", use_names_over_ids=True, table_id=0)
+            expected = Table.read(recent, format="votable", use_names_over_ids=True, table_id=0)
         assert table.colnames == expected.colnames
         for name in table.colnames:
             assert cells(table[name]) == [None if c == "" else c for c in cells(expected[name])]

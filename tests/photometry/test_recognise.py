@@ -213,6 +213,15 @@ def test_vizier_sdss_class_is_a_shape():
     check(given, expected | {"redshift_spec": 1.5, "z_mag": 18})
 
 
+def test_hubble_types_are_not_taken_for_sdss_shapes():
+    check({"r": [15, 16], "type": [6, 3]}, {"morphology": [Morphology.POINT, Morphology.EXTENDED]})
+    check({"r": [15, 16], "type": [6, -5]}, {}, absent="morphology")
+
+
+def test_a_join_of_vizier_tables_has_no_apertures():
+    check({"W1mag_1": 12, "W1mag_2": 13}, {"w1_mag": 12}, absent="w1_ap_mag")
+
+
 def test_hecate_versions():
     common = {"PGC": 2, "HRV": 2997.92458, "R1": 0.5, "W1mag": 12}
     expected = {"pgc": "2", "redshift_hecate": 0.01, "semi_major": 30}
@@ -236,6 +245,8 @@ def test_colours_count_only_without_their_magnitudes():
         (1237652943176138869.0, ""),
         (np.float32(123456789), ""),
         ("1.23765E+18", ""),
+        ("1237652943176138752.0", ""),
+        ("68180.0", "68180"),
         (68180.0, "68180"),
         ("-", ""),
         (b" 12 ", "12"),
@@ -312,7 +323,20 @@ def test_a_mapped_magnitude_does_not_borrow_anothers_error():
 
 
 def test_columns_are_found_by_name_alone():
-    names = "recno AllWISE RAJ2000 DEJ2000 W1mag e_W1mag Jmag snr1 ccf ex qph pmRA".split()
+    names = [
+        "recno",
+        "AllWISE",
+        "RAJ2000",
+        "DEJ2000",
+        "W1mag",
+        "e_W1mag",
+        "Jmag",
+        "snr1",
+        "ccf",
+        "ex",
+        "qph",
+        "pmRA",
+    ]
     unused = {"recno", "Jmag", "snr1", "pmRA"}
     assert useful_columns(names, "allwise") == [name for name in names if name not in unused]
     assert position_columns(names) == ("RAJ2000", "DEJ2000")

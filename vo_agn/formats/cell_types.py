@@ -52,7 +52,7 @@ def _numbers(cells: pa.Array, at_least: CellType) -> tuple[CellType, pa.Array] |
     if floats is None:
         return None
     is_huge = (pc.max(pc.abs(floats)).as_py() or 0) >= _IDENTIFIER_SIZE
-    if is_huge and any_match(cells, r"^-?\d{16,}$"):
+    if is_huge and any_match(cells, r"^[+-]?\d{16,}(\.0*)?$"):
         return CellType.TEXT, cells
     integers = _cast(cells, pa.int64()) if at_least <= CellType.INTEGER else None
     if integers is None:
@@ -97,9 +97,10 @@ def typed(
     if at_least is CellType.TEXT:
         return at_least, cells
     first = cells.slice(0, _TRIAL_ROWS)
-    if len(cells) > _TRIAL_ROWS and _narrowest(first, at_least, decimal_comma)[0] is CellType.TEXT:
-        if not any_match(first, r"^\d+$"):  # zero-padded numbers may yet prove to be floats
-            return CellType.TEXT, cells
+    # Words among the first cells settle it; zero-padded numbers may yet prove to be floats.
+    may_settle = len(cells) > _TRIAL_ROWS and not any_match(first, r"^\d+$")
+    if may_settle and _narrowest(first, at_least, decimal_comma)[0] is CellType.TEXT:
+        return CellType.TEXT, cells
     return _narrowest(cells, at_least, decimal_comma)
 
 

@@ -114,7 +114,7 @@ def _table(cells: list[pa.Array], header: Header, types: list[CellType]) -> Tabl
     for name, text, least, unit in zip(header.names, cells, types, units, strict=True):
         if not name and least is CellType.NULL and text.null_count == len(text):
             continue  # spreadsheets leave columns that have neither a name nor a value
-        values, mask = numpy_array(typed(text, least, decimal_comma=header.delimiter != ",")[1])
+        values, mask = numpy_array(typed(text, least, decimal_comma=header.decimal_comma)[1])
         mask = mask | np.isnan(values) if values.dtype.kind == "f" else mask
         column = Stored(name, values, mask, unit)
         columns.append(
@@ -186,7 +186,8 @@ def read_delimited(opener: Opener, *, tidy: bool) -> Table:
 
 def rechunked(batches: Iterator[pa.RecordBatch], n_rows: int) -> Iterator[list[pa.RecordBatch]]:
     """Group batches, cut where needed, into runs of `n_rows` rows; the last may be shorter."""
-    run, room = [], n_rows
+    run: list[pa.RecordBatch] = []
+    room = n_rows
     for batch in batches:
         while len(batch) >= room:
             yield [*run, batch.slice(0, room)]
@@ -205,7 +206,7 @@ def iter_delimited(opener: Opener, chunk_rows: int) -> Iterator[Table]:
     with opener() as stream:
         for batch in text_batches(stream, header):
             types = [
-                least.common(typed(cells, least, decimal_comma=header.delimiter != ",")[0])
+                least.common(typed(cells, least, decimal_comma=header.decimal_comma)[0])
                 for least, cells in zip(types, batch.columns, strict=True)
             ]
     with opener() as stream:

@@ -20,7 +20,7 @@ from vo_agn.formats.record import (
     with_astropy_header,
 )
 from vo_agn.formats.rows import Slot, pack_rows, signed
-from vo_agn.formats.stored import Stored
+from vo_agn.formats.stored import Stored, whole_cells
 from vo_agn.formats.votable_write import standard_unit
 from vo_agn.photometry.cells import decoded, encoded
 
@@ -146,8 +146,7 @@ def _table(data: Any, header: fits.Header) -> Table:
             for key in ("TTYPE", "TNULL", "TUNIT", "TUCD", "TCOMM")
         )
         values, mask = _cells(data, index, null, bool(record))
-        mask = mask.all(axis=tuple(range(1, mask.ndim)))
-        columns.append(Stored(name, values, mask, *map(str, labels)))  # type: ignore[arg-type]
+        columns.append(Stored(name, values, whole_cells(mask), *map(str, labels)))  # type: ignore[arg-type]
     table = table_of(columns, record, nulls_are_values=True)
     yaml = _ASTROPY_HEADER.search("\n".join(header.get("COMMENT", ())))
     if not yaml:

@@ -2,7 +2,9 @@
 
 import csv
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from astropy import units as u
 
@@ -12,8 +14,10 @@ from vo_agn.photometry.headings import is_known
 LINES_SEARCHED = 1000
 SPACES = " "
 _DELIMITERS = (",", "\t", ";", "|", SPACES)
-_NUMBER = re.compile(r"[+-]?[\d.,:]*\d[\d.,: ]*([eE][+-]?\d+)?")
-_RULE = re.compile(r"[-=+|,;\t ]*--[-=+|,;\t ]*")
+_NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,: ]*([eE][+-]?\d+)?")
+_RULE = re.compile(r"(?=.*---)[-=+|,;:\t ]*")
+_USUAL_UNIT = re.compile(r"mag|deg|degrees?|[mun]?Jy|h:m:s|AB|Vega", re.IGNORECASE)
+_ROWS_SEARCHED = 50
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Header:
     n_lines: int = 1
     delimiter: str = ","
     units: list[str] | None = None
+    decimal_comma: bool = False
 
 
 def split(line: str, delimiter: str) -> list[str]:
@@ -31,7 +36,10 @@ def split(line: str, delimiter: str) -> list[str]:
     if delimiter == SPACES:
         line = line.replace("\t", " ").strip()
     reader = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
-    return [cell.strip() for cell in next(reader, [])]
+    try:
+        return [cell.strip() for cell in next(reader, [])]
+    except csv.Error:  # a cell beyond the module's limit on length, which is no name
+        return []
 
 
 def _is_comment(line: str) -> bool:
@@ -39,45 +47,63 @@ def _is_comment(line: str) -> bool:
 
 
 def _is_unit(cell: str) -> bool:
-    unit = u.Unit(cell.strip("()[]"), parse_strict="silent")
-    return not _NUMBER.fullmatch(cell) and not isinstance(unit, u.UnrecognizedUnit)
+    unit = u.Unit(cell, parse_strict="silent")
+    return bool(_USUAL_UNIT.fullmatch(cell)) or not isinstance(unit, u.UnrecognizedUnit)
 
 
 def _units_in(cells: list[str]) -> list[str] | None:
-    if any(_NUMBER.fullmatch(cell) for cell in cells):
+    if set(cells) == {"", "-"}:
+        return [""] * len(cells)
+    if len(cells) < 2 or any(map(_NUMBER.fullmatch, cells)):
         return None
-    usual = re.compile(r"[(\[]?(mag|deg|degrees?|[mun]?Jy|h:m:s|AB|Vega)[)\]]?", re.I)
-    filled = [cell for cell in cells if cell]
-    if any(map(usual.fullmatch, filled)) and len(cells) > 1:
-        if sum(bool(usual.fullmatch(cell)) or _is_unit(cell) for cell in filled) * 2 >= len(filled):
-            return [cell.strip("()[]") for cell in cells]
+    units = [cell.strip("()[]-") for cell in cells]
+    stated = [unit for unit in units if unit]
+    if any(map(_USUAL_UNIT.fullmatch, stated)) and 2 * sum(map(_is_unit, stated)) >= len(stated):
+        return units
     return None
 
 
-def _best_header(lines: list[str]) -> tuple[int, str, list[str]]:
-    """Prefer the line with most known names, among those as wide as the row that follows."""
-    rows = [number for number, line in enumerate(lines) if not _is_comment(line)]
-    candidates = []
-    for number, line in enumerate(lines[: rows[:30][-1] + 1] if rows else lines):
+class _Candidate(NamedTuple):
+    """A line split one way. The fields are in the order in which they decide."""
+
+    n_known: int
+    fits_next_row: bool
+    is_first_row: bool
+    has_delimiter: bool
+    width: int
+    earliness: int
+    delimiter: str
+    names: list[str]
+
+
+def _candidates(lines: list[str], rows: list[int]) -> Iterator[_Candidate]:
+    for number, line in enumerate(lines[: rows[:_ROWS_SEARCHED][-1] + 1] if rows else lines):
         following = next((lines[row] for row in rows if row > number), None)
-        for delimiter in _DELIMITERS:
-            if delimiter in line or delimiter == ",":
-                names = split(line.strip().lstrip("#") if _is_comment(line) else line, delimiter)
-                if not any(names):
-                    continue
-                known = sum(map(is_known, names))
-                fits = following is None or len(split(following, delimiter)) == len(names)
-                if delimiter == SPACES and not (known > 1 or (known and fits)):
-                    continue
-                is_first_row = bool(rows) and number == rows[0]
-                is_data = any(_NUMBER.fullmatch(name) for name in names)
-                known = 0 if is_data and not is_first_row and known < 3 else known
-                rank = known, bool(known) and fits, is_first_row, delimiter != SPACES, len(names)
-                candidates.append((rank, -number, delimiter, names))
+        is_first = number in rows[:1]
+        for delimiter in (one for one in _DELIMITERS if one in line or one == ","):
+            names = split(line.strip().lstrip("#") if _is_comment(line) else line, delimiter)
+            known = sum(map(is_known, names))
+            fits = following is None or len(split(following, delimiter)) == len(names)
+            if not any(names) or (delimiter == SPACES and known < (1 if fits else 2)):
+                continue
+            if not is_first and known < 3 and any(map(_NUMBER.fullmatch, names)):
+                known = 0
+            rank = known, bool(known) and fits, is_first, delimiter != SPACES, len(names), -number
+            yield _Candidate(*rank, delimiter, names)
+
+
+def _best_header(lines: list[str]) -> tuple[int, str, list[str]]:
+    rows = [number for number, line in enumerate(lines) if not _is_comment(line)]
+    candidates = list(_candidates(lines, rows))
     if not candidates:
         raise InputError("It is empty.")
-    _, negated, delimiter, names = max(candidates, key=lambda candidate: candidate[:2])
-    return -negated, delimiter, names
+    best = max(candidates)
+    # A full first row of names is no title, even if some row of words holds more that we know.
+    for first in (one for one in candidates if one.is_first_row and one.earliness > best.earliness):
+        is_full = len(set(filter(None, first.names))) == first.width == best.width > 1
+        if is_full and first.delimiter == best.delimiter != SPACES:
+            best = best if any(map(_NUMBER.fullmatch, first.names)) else first
+    return -best.earliness, best.delimiter, best.names
 
 
 def find_header(lines: list[str]) -> Header:
@@ -88,13 +114,14 @@ def find_header(lines: list[str]) -> Header:
             f"Line {number + 1} holds numbers where the column names should be. "
             "Add a first line such as: name,ra,dec"
         )
-    units = None
-    for line in lines[number + 1 : number + 3]:
-        cells = split(line, delimiter)
-        if not units and len(cells) == len(names) and (units := _units_in(cells)):
-            number += 1
-        elif _RULE.fullmatch(line) and "---" in line:
-            number += 1
-        else:
-            break
-    return Header(names, number + 1, delimiter, units)
+    start, units = number + 1, None
+    if start < len(lines) and len(cells := split(lines[start], delimiter)) == len(names):
+        units = _units_in(cells)
+        start += units is not None
+    start += start < len(lines) and bool(_RULE.fullmatch(lines[start]))
+    # Beside decimal points, a comma in a number more likely marks thousands.
+    cells = [
+        cell for line in lines[start : start + _ROWS_SEARCHED] for cell in split(line, delimiter)
+    ]
+    has_points = any(re.fullmatch(r"[+-]?\d*\.\d+", cell) for cell in cells)
+    return Header(names, start, delimiter, units, delimiter != "," and not has_points)

@@ -83,6 +83,11 @@ def text_array(words: list[str]) -> np.ndarray:
     return np.array(words, dtype=object if is_lopsided(lengths) else str)
 
 
+def whole_cells(mask: np.ndarray) -> np.ndarray:
+    """Say for each row whether every element of its cell is masked."""
+    return np.asarray(mask.all(axis=tuple(range(1, mask.ndim))))
+
+
 def null_column(dtype: Any, length: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the values and mask of a column that is all null."""
     values = np.zeros(length, dtype)
@@ -135,7 +140,7 @@ def _plain(column: Any) -> tuple[np.ndarray, np.ndarray, bool]:
     elif values.dtype.kind == "f" and values.itemsize < 4:
         values = values.astype("f4")
     if values.ndim > 1:
-        whole = mask.all(axis=tuple(range(1, mask.ndim)))
+        whole = whole_cells(mask)
         if values.dtype.kind == "f" and 0 not in values.shape[1:]:
             return np.where(mask, np.nan, values), whole, False
         if values.dtype.kind in "UO" or hasattr(column, "mask") or 0 in values.shape[1:]:

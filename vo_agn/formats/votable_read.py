@@ -13,7 +13,7 @@ from astropy.table import Table
 
 from vo_agn.exceptions import InputError
 from vo_agn.formats.record import RECORD_NAME, table_of
-from vo_agn.formats.stored import Stored, text_array
+from vo_agn.formats.stored import Stored, text_array, whole_cells
 from vo_agn.formats.votable_stream import Encoding, RowStream, TruncatedVOTableError
 from vo_agn.photometry.cells import code_points, split_mask
 
@@ -29,7 +29,8 @@ _MOST_GROWTH = 200
 
 def _outline(data: bytes) -> tuple[Element, list[slice]]:
     """Parse all but the rows. In their place stands their number in the list of slices."""
-    pieces, bodies, position = [], [], 0
+    bodies: list[slice] = []
+    pieces, position = [], 0
     while opening := _ROWS_OPEN.search(data, position):
         end = data.find(b"<", opening.end())  # one byte is found much faster than several
         if end < 0 or (end := data.find(b"</" + opening[1], end)) < 0:
@@ -98,7 +99,7 @@ def _by_astropy(table: Element, form: str, rows: bytes) -> Iterator[Cells]:
         values, mask = split_mask(array[name])
         if values.dtype.kind == "O" and all(isinstance(value, str) for value in values):
             values = text_array(values.tolist())
-        yield values, mask.all(axis=tuple(range(1, mask.ndim)))
+        yield values, whole_cells(mask)
 
 
 def _check_row_count(table: Element, n_rows: int) -> None:
@@ -177,6 +178,7 @@ def _table(data: bytes, root: Element, table: Element, bodies: list[slice]) -> T
                 field.get("unit", ""),
                 field.get("ucd", ""),
                 field.findtext("DESCRIPTION", "").strip(),
+                {"meta": {"xtype": field.get("xtype")}} if field.get("xtype") else {},
             )
         )
     return table_of(columns, record)

@@ -3,6 +3,7 @@
 import gzip
 import os
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import BinaryIO
@@ -52,7 +53,12 @@ def _write_file(contents: Contents, path: str | os.PathLike[str], format: str | 
     if not contents.sample:
         raise InputError(f"Cannot write {path}: the table has no columns.")
     writer = _writer(_format_for(path, format))
-    with atomic_path(path) as scratch, scratch.open("wb") as file:
+    target = Path(path).expanduser()
+    is_device = target.exists() and not target.is_file()  # or a pipe; neither may be replaced
+    with (
+        nullcontext(target) if is_device else atomic_path(path) as scratch,
+        scratch.open("wb") as file,
+    ):
         if Path(path).suffix.lower() == ".gz":
             with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as zipped:
                 writer(zipped, contents)  # type: ignore[arg-type]

@@ -110,32 +110,34 @@ def _refuse_twins(key: str, first: Heading, second: Heading) -> None:
             )
 
 
-def _companions(key: str, value: Heading, headings: Headings, is_alone: bool) -> BandColumns:
+def _error_of(key: str, value: Heading, headings: Headings, is_alone: bool) -> Heading | None:
+    """Find a column's error. One named after the band is trusted only if the band has no other."""
     listed = (*sp.MAGNITUDES[key], *sp.FLUXES.get(key, ()))
-    own_names = dict.fromkeys((value.spelling, value.name) if is_alone else (value.name,))
-    own_names |= {} if value.is_mapped else {value.spelling: None}
-    own = [s for s in listed if key_of(s.value) in map(key_of, own_names)]
-    errors = [name for s in own for name in s.errors]
-    errors += [name for own_name in own_names for name in sp.errors_of(own_name)]
-    any_error = [*sp.band_errors(key), *(name for s in listed for name in s.errors)]
-    any_error += [name for s in listed for name in sp.errors_of(s.value)[:2]]
-    mapped = [found for found in headings.matching(any_error) if found.is_mapped]
-    found = [*mapped, *headings.matching(errors, value.join)]
-    if is_alone:
-        # z_err beside modelMag_z is the error of a redshift.
-        found += headings.matching(sp.band_errors(key) if key != "z" else (), value.join)
+    any_error = [*sp.band_errors(key)]
+    any_error += [name for one in listed for name in (*one.errors, *sp.errors_of(one.value)[:2])]
+    found = [error for error in headings.matching(any_error) if error.is_mapped]
+    names = [value.name] if value.is_mapped and not is_alone else [value.spelling, value.name]
+    for name in names:
+        special = [e for one in listed if key_of(one.value) == key_of(name) for e in one.errors]
+        found += headings.matching([*special, *sp.errors_of(name)], value.join)
+    if is_alone and key != "z":  # z_err beside modelMag_z is the error of a redshift
+        found += headings.matching(sp.band_errors(key), value.join)
     # A magnitude and a flux may share a name but for the unit.
-    found = [error for error in found if not error.unit or is_flux(error) == is_flux(value)]
-    error = found[0] if found else None
+    return next((e for e in found if not e.unit or is_flux(e) == is_flux(value)), None)
+
+
+def _companions(key: str, value: Heading, headings: Headings, is_alone: bool) -> BandColumns:
+    error = _error_of(key, value, headings, is_alone)
+    limits = sp.band_limits(key, value.name if value.is_mapped else value.spelling)
+    flags = [spelling.aperture_flag for spelling in sp.MAGNITUDES[key] if spelling.aperture_flag]
+    snr = [f"{key}snr", f"{key}_snr", *([f"snr{key[1:]}"] if key[0] == "w" else [])]
     return BandColumns(
         value,
         error,
-        headings.find([*sp.band_limits(key, value.spelling), f"{key}_mag_limit"], value.join),
+        headings.find(limits, value.join),
         headings.find([f"{key}_detected"], value.join),
-        headings.find([s.aperture_flag for s in own if s.aperture_flag], value.join),
-        None
-        if error
-        else headings.find([f"{key}snr", f"{key}_snr", f"snr{key[1:]}"][: 2 + (key[0] == "w")]),
+        headings.find(flags, value.join),
+        None if error else headings.find(snr, value.join),
     )
 
 
@@ -203,9 +205,9 @@ def _by_ucd(headings: Headings, named: dict[str, BandColumns]) -> dict[str, Band
 def _move_plain_optical_to_hsc(bands: dict[str, BandColumns]) -> None:
     for band in HSC:
         plain = bands.get(band.key[-1])
-        if plain and band.key not in bands:
-            if not re.search("sdss|model|petro", key_of(plain.value.spelling)):
-                bands[band.key] = bands.pop(band.key[-1])
+        is_sdss = plain and re.search("sdss|model|petro", key_of(plain.value.spelling))
+        if plain and not is_sdss and band.key not in bands:
+            bands[band.key] = bands.pop(band.key[-1])
 
 
 def _move_hecate_wise(bands: dict[str, BandColumns], headings: Headings) -> None:
@@ -223,13 +225,13 @@ def _move_hecate_wise(bands: dict[str, BandColumns], headings: Headings) -> None
 def find_bands(headings: Headings, catalogues: set[str]) -> dict[str, BandColumns]:
     """Return the columns of each band, in a table with columns from `catalogues`."""
     bands = _by_name(headings)
+    has_akari = any(band.key in bands for band in AKARI)
     if "hecate" in catalogues:
         if not headings.find(["qph", "ccf"]):  # else W1mag came with AllWISE's own columns
             _move_hecate_wise(bands, headings)
-    elif not any(band.key in bands for band in AKARI):
+    elif not has_akari:
         bands |= _by_ucd(headings, bands)
-    if any(band.key in bands for band in AKARI) and ("y" in bands or "hsc_y" in bands):
-        if "hsc_g" not in bands:
-            _move_plain_optical_to_hsc(bands)
+    if has_akari and bands.keys() & {"y", "hsc_y"} and "hsc_g" not in bands:
+        _move_plain_optical_to_hsc(bands)
     bands.pop("y", None)
     return bands

@@ -1,5 +1,6 @@
 """A column of any type, as plain numbers, flags, text or identifiers."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from vo_agn.exceptions import InputError
 
 # How files spell a missing value; compared in lower case.
 NULL_WORDS = ("", "null", "nan", "none", "na", "n/a", "#n/a", "<na>", "-", "--", "---", "...", "—")
+_ROUNDED = re.compile(r"\d[.,]\d+[eE]\+?\d\d|\d{16,}\.0")
 _TRUE_WORDS = ("true", "t", "yes", "y", "1", "1.0")
 _FALSE_WORDS = ("false", "f", "no", "n", "0", "0.0")
 
@@ -150,16 +152,20 @@ def identifiers(column: Any, name: str) -> np.ndarray:
         values = np.where(whole == values, _as_text(whole), values.astype(str))
     words = text(np.ma.MaskedArray(values, mask), name)
     if values.dtype.kind not in "iu":
-        words[_is_rounded(words)] = ""
+        _mend_printed_floats(words)
     return words
 
 
-def _is_rounded(words: np.ndarray) -> np.ndarray:
-    """Find numbers such as 1.23765E+18."""
+def _mend_printed_floats(words: np.ndarray) -> None:
+    """Blank the likes of 1.23765E+18, and take the point off 68180.0."""
     codes = code_points(words)
-    if codes.shape[1] < len("1.2E+18"):
-        return np.zeros(len(words), dtype=bool)
-    rounded = (codes[:, 1] == ord(".")) | (codes[:, 1] == ord(","))
-    if rounded.any():
-        rounded[rounded] = np.strings.find(np.strings.lower(words[rounded]), "e+") > 0
-    return rounded
+    if codes.shape[1] < len("1.0"):
+        return
+    suspects = (
+        np.strings.endswith(words, ".0") | (codes[:, 1] == ord(".")) | (codes[:, 1] == ord(","))
+    )
+    for row in np.flatnonzero(suspects):
+        if _ROUNDED.fullmatch(words[row]):
+            words[row] = ""
+        elif words[row][:-2].isdigit():
+            words[row] = words[row].removesuffix(".0")

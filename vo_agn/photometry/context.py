@@ -8,6 +8,7 @@ from astropy import units as u
 from vo_agn.columns import NULL_CODE
 from vo_agn.columns.bands import BANDS
 from vo_agn.columns.context import Morphology, SpectralClass
+from vo_agn.exceptions import InputError
 from vo_agn.photometry import cells
 from vo_agn.photometry.headings import Heading
 from vo_agn.photometry.positions import scale_to
@@ -40,6 +41,13 @@ def _redshift(values: np.ndarray) -> np.ndarray:
 
 
 def _velocity_over_c(heading: Heading) -> np.ndarray:
+    if heading.column.dtype.kind in "USO":
+        words = cells.text(heading.column, heading.name)
+        for row in np.flatnonzero(np.strings.find(words, ",") >= 0)[:1]:
+            raise InputError(
+                f"Row {row + 1} of the column {heading.name!r}: the comma in {words[row]} could "
+                "mark thousands or decimals. Write velocities without one."
+            )
     velocity = _numbers(heading) * scale_to(heading, u.km / u.s, u.km / u.s)
     return _redshift(velocity / SPEED_OF_LIGHT_KM_S)
 

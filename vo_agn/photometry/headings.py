@@ -43,6 +43,15 @@ def _split_unit(name: str) -> tuple[str, str]:
     return name, ""
 
 
+def _is_numbered_aperture(name: str, keys: set[str]) -> bool:
+    """Tell AllWISE's aperture w1mag_2 from the W1mag_2 of a join of VizieR tables."""
+    key = key_of(name)
+    if not _NUMBERED_APERTURE.fullmatch(key):
+        return False
+    is_vizier = f"e_{key}" in keys or re.match(r"W\dmag_", name)
+    return not is_vizier or key.replace("mag", "sigm") in keys
+
+
 @cache
 def _known_keys() -> frozenset[str]:
     return frozenset(map(key_of, all_spellings()))
@@ -139,9 +148,8 @@ class Headings:
                 self._add_unmapped(name, column, keys)
 
     def _add_unmapped(self, name: str, column: Any, keys: set[str]) -> None:
-        key, join = key_of(name), _JOIN_SUFFIX.fullmatch(name)
-        # w1mag_2 is an AllWISE aperture, unless e_W1mag_2 shows a join of VizieR tables.
-        if join and (not _NUMBERED_APERTURE.fullmatch(key) or f"e_{key}" in keys):
+        join = _JOIN_SUFFIX.fullmatch(name)
+        if join and not _is_numbered_aperture(name, keys):
             self._add(Heading(name, column, *_split_unit(join[1]), join[2]))
         else:
             self._add(Heading(name, column, *_split_unit(name)))

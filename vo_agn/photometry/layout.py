@@ -107,11 +107,19 @@ def _redshift(headings: Headings) -> dict[str, Heading]:
     return roles
 
 
+def _is_hubble_type(heading: Heading) -> bool:
+    """Say whether a "type" holds other numbers than SDSS's for unknown, galaxy and star."""
+    if heading.column is None or heading.is_mapped or heading.column.dtype.kind not in "fi":
+        return False
+    types = cells.within(cells.numbers(heading.column, heading.name, "f4"), -9, 20)
+    return bool(((types != 0) & (types != 3) & (types != 6) & (types == types)).any())
+
+
 def _context(headings: Headings, catalogues: set[str]) -> dict[str, Heading | None]:
     roles = {role: headings.find(names) for role, names in sp.CONTEXT.items()}
     for catalogue, local in sp.LOCAL_CONTEXT.items():
         for role, names in local.items():
-            found = headings.find([role, *names])
+            found = headings.find(names)
             if found and not roles.get(role) and (catalogue in catalogues or found.is_mapped):
                 roles[role] = found
     for role, found in _redshift(headings).items():
@@ -158,4 +166,7 @@ def find_layout(
         **_context(headings, catalogues),
         **({} if catalogue else _colours(headings, bands)),
     }
+    shape = roles.get("sdss_type")
+    if shape and not (catalogue or roles.get("sdss_id")) and _is_hubble_type(shape):
+        del roles["sdss_type"]
     return Layout(bands, {role: heading for role, heading in roles.items() if heading})

@@ -1,6 +1,7 @@
 """Magnitudes in each band's own system, with upper limits told from measurements."""
 
 import re
+from typing import Any
 
 import numpy as np
 from astropy import units as u
@@ -135,7 +136,7 @@ def _errors_unpublished(layout: Layout, role: str, length: int) -> np.ndarray:
 
 
 def _either(rows: np.ndarray, chosen: Magnitudes, other: Magnitudes | None) -> Magnitudes:
-    fallbacks = other or (np.float32(np.nan), np.float32(np.nan), False)
+    fallbacks: tuple[Any, ...] = other or (np.float32(np.nan), np.float32(np.nan), False)
     return Magnitudes(*(np.where(rows, a, b) for a, b in zip(chosen, fallbacks, strict=True)))
 
 
@@ -186,7 +187,7 @@ def read_magnitudes(layout: Layout, length: int) -> dict[str, np.ndarray]:
         _apply_quality(bands, layout.roles["ph_qual"])
     for role in _KINDS.keys() & layout.roles.keys():
         _sort_by_kind(bands, role, layout.roles[role])
-    result = {}
+    result: dict[str, np.ndarray] = {}
     for key, (value, error, is_limit) in bands.items():
         has_value = ~np.isnan(value)
         is_measured = has_value & ~is_limit

@@ -44,14 +44,16 @@ def _degrees(
     except InputError:
         words = cells.text(heading.column, heading.name)
         bare = np.strings.isdigit(np.strings.replace(np.strings.lstrip(words, "+-"), ".", ""))
-        for row in np.flatnonzero(~bare & (words != "")):
-            sexagesimal[row] = _parsed(parse, words[row].replace(",", "."), row, heading.name)
+        for row in np.flatnonzero(~bare & (words != "")).tolist():
+            sexagesimal[row] = _parsed(parse, str(words[row]).replace(",", "."), row, heading.name)
         values = cells.numbers(np.where(bare, words, ""), heading.name)
     if (scale := scale_to(heading, u.deg, u.deg)) != 1:
         values = cells.nulled(values, np.isin(values, _SENTINELS)) * scale
-    for row in np.flatnonzero((values < low) | (values > high)):
+    for row in np.flatnonzero((values < low) | (values > high)).tolist():
         is_missing = values[row] in _SENTINELS
-        values[row] = np.nan if is_missing else _parsed(parse, values[row], row, heading.name)
+        values[row] = (
+            np.nan if is_missing else _parsed(parse, float(values[row]), row, heading.name)
+        )
     values[list(sexagesimal)] = list(sexagesimal.values())
     return values
 

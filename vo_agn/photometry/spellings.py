@@ -110,7 +110,7 @@ def band_errors(key: str) -> tuple[str, ...]:
 
 def band_limits(key: str, name: str) -> tuple[str, ...]:
     """Return names for the upper-limit flag of a band whose magnitude is called `name`."""
-    return f"{name}_limit", f"l_{name}", f"{key}_limit", f"{key}_upper_limit"
+    return f"{name}_limit", f"l_{name}", f"{key}_limit", f"{key}_upper_limit", f"{key}_mag_limit"
 
 
 POSITIONS = tuple(
@@ -204,8 +204,9 @@ COLOURS = {
 def all_spellings() -> set[str]:
     """Return every name listed here."""
     names = {*NAMES, *OTHER_IDS, "source_id", *(name for pair in POSITIONS for name in pair)}
-    for lists in (CATALOGUE_IDS, CONTEXT, COLOURS, *LOCAL_CONTEXT.values()):
-        names.update(lists if lists is not CATALOGUE_IDS else (), *lists.values())
+    names.update(*CATALOGUE_IDS.values())
+    for by_role in (CONTEXT, COLOURS, *LOCAL_CONTEXT.values()):
+        names.update(*by_role.values())
     for key, spellings in (*MAGNITUDES.items(), *FLUXES.items()):
         names.update(band_errors(key), band_limits(key, f"{key}_mag"), [f"{key}_detected"])
         for spelling in spellings:
