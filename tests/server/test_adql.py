@@ -47,7 +47,7 @@ def test_metadata_follows_a_column_through_aliases_and_subqueries(tap):
         "SELECT kind FROM sky WHERE n < 9 UNION ALL SELECT UPPER(kind) FROM sky WHERE n < 3",
         "SELECT n FROM sky WHERE n < 9 EXCEPT SELECT n * 2 FROM sky",
         "SELECT n FROM sky WHERE n < 9 INTERSECT SELECT n * 2 FROM sky",
-        "WITH few (m) AS (SELECT n FROM sky WHERE n < 4) SELECT a.m, b.m FROM few a CROSS JOIN few b",
+        "WITH w (m) AS (SELECT n FROM sky WHERE n < 4) SELECT a.m, b.m FROM w a CROSS JOIN w b",
         "SELECT CASE WHEN n < 2 THEN 'a' ELSE kind END, CASE n WHEN 1 THEN 5 END, "
         "COALESCE(ra, -1), NULLIF(n, 2), CAST(n AS VARCHAR), ABS(3 - n) FROM sky WHERE n < 9",
         "select Sky.N -- a comment; with 'marks\nfrom SKY where main.sky.n < 3;",

@@ -1,5 +1,6 @@
 """Beside a real DaCHS: the same answers, and a published table served as it was."""
 
+
 import numpy as np
 import pytest
 import requests
@@ -16,11 +17,11 @@ from vo_agn.tap.server import running
 WISE = "POINT('ICRS', w.ra, w.dec)"
 QUERIES = [
     "SELECT designation, ra, dec, w1mpro, w3sigmpro, cc_flags FROM sky.allwise AS w "
-    f"WHERE 1 = CONTAINS({WISE}, CIRCLE('ICRS', {{ra}}, {{dec}}, 0.05))",
-    f"SELECT designation, DISTANCE({WISE}, POINT('ICRS', {{ra}}, {{dec}})) AS d "
-    "FROM sky.allwise AS w WHERE DISTANCE(ra, dec, {ra}, {dec}) < 0.03",
+    f"WHERE 1 = CONTAINS({WISE}, CIRCLE('ICRS', 0.5, 0, 3))",
+    f"SELECT designation, DISTANCE({WISE}, POINT('ICRS', 20, 1)) AS d "
+    "FROM sky.allwise AS w WHERE DISTANCE(ra, dec, 20, 1) < 4",
     f"SELECT designation FROM sky.allwise AS w WHERE 1 = CONTAINS({WISE}, POLYGON('ICRS', "
-    "{ra} - 0.04, {dec} - 0.03, {ra} + 0.05, {dec}, {ra}, {dec} + 0.04))",
+    "355, -2, 8, -1, 2, 0, 5, 3))",
     "SELECT designation, objid FROM sky.allwise AS w JOIN sloan.sdss AS s "
     f"ON 1 = CONTAINS({WISE}, CIRCLE('ICRS', s.ra, s.dec, 2.0 / 3600))",
     "SELECT designation, COUNT(objid) AS n FROM sky.allwise AS w LEFT OUTER JOIN sloan.sdss AS s "
@@ -42,13 +43,15 @@ def ours(shared_data):
         yield Client(url), tables["sky.allwise"]
 
 
+def about(value):
+    return pytest.approx(value, rel=1e-9, abs=1e-9) if isinstance(value, float) else value
+
+
 def test_queries_give_the_rows_that_dachs_gives(dachs, ours):
     tap, wise = ours
-    middle = wise[np.argsort(wise["dec"])[len(wise) // 2]]
     targets = Table({"k": np.arange(30), "ra": wise["ra"][:30], "dec": wise["dec"][:30]})
     targets["r"] = np.linspace(1, 60, 30) / 3600
-    for template in QUERIES:
-        query = template.format(ra=middle["ra"], dec=middle["dec"])
+    for query in QUERIES:
         options = {"MAXREC": 10**6, "uploads": {"t": targets} if "UPLOAD" in query else None}
         found, expected = (
             sorted(client.rows(query, **options), key=lambda row: str(row[:2]))
@@ -56,12 +59,13 @@ def test_queries_give_the_rows_that_dachs_gives(dachs, ours):
         )
         assert len(found) == len(expected) > 1, query
         for row, expected_row in zip(found, expected, strict=True):
-            assert row == pytest.approx(expected_row, rel=1e-6, abs=1e-9), query
+            assert row == tuple(map(about, expected_row)), query
 
 
 def test_dachs_imports_and_serves_what_publish_wrote(dachs, tmp_path, capsys):
     table = hstack([result_table(3), odd_table()])
     table.meta["notes"] = ["C:\\data & <more>"]
+    table.meta["description"] = "From D:\\archive"
     table["note"].description = "A \\macro & <tag>"
     table["xmin"], table["spectrum"] = 1, np.arange(6.0).reshape(3, 2)
     table["G"] = np.ma.masked_invalid(table["G"])
@@ -71,9 +75,8 @@ def test_dachs_imports_and_serves_what_publish_wrote(dachs, tmp_path, capsys):
     assert "ours.my_field" in capsys.readouterr().out
     dachs.import_resource(folder)
 
-    response = Client(dachs.url).post(
-        "SELECT * FROM ours.my_field ORDER BY xmin, B_V", RESPONSEFORMAT="votable/b2"
-    )
+    response = Client(dachs.url).post("SELECT * FROM ours.my_field ORDER BY B_V")
+    assert b'"ERROR"' not in response.content, response.text
     served = read_votable(response.content)
     assert [list(cell) for cell in served["spectrum"]] == table["spectrum"].tolist()
     del served["spectrum"], table["spectrum"]
@@ -84,11 +87,14 @@ def test_dachs_imports_and_serves_what_publish_wrote(dachs, tmp_path, capsys):
         assert column.meta.get("ucd") == given.meta.get("ucd")
     assert "originally named B-V" in served["B_V"].description
     assert b"Simulated data" in response.content
-    assert b"C:\\\\data &amp; &lt;more&gt;" in response.content
+    assert b"From D:\\archive" in response.content
+    assert b"Wright et al. 2010" in response.content
 
     cone = {"RA": table["ra"][0], "DEC": table["dec"][0], "SR": 0.001}
     found = requests.get(dachs.url.replace("/tap", "/ours/q/cone/scs.xml"), cone, timeout=60)
     assert list(read_votable(found.content)["source_id"]) == [table["source_id"][0]]
+    page = requests.get(dachs.url.replace("/tap", "/ours/q/cone/info"), timeout=60)
+    assert "notes_1: C:\\data &amp; &lt;more&gt;" in page.text
 
 
 def test_publish_keeps_a_descriptor_that_may_have_been_edited(tmp_path):

@@ -145,7 +145,8 @@ def true_pairs(sky, targets, radius):
     [
         "TAP_UPLOAD.t JOIN sky ON 1 = CONTAINS(POINT(ra, dec), CIRCLE(x, y, {r}))",
         "sky, TAP_UPLOAD.t WHERE 1 = CONTAINS(POINT(x, y), CIRCLE(ra, dec, {r}))",
-        "(SELECT * FROM sky) s JOIN (SELECT * FROM tap_upload.t) u ON DISTANCE(ra, dec, x, y) <= {r}",
+        "(SELECT * FROM sky) s JOIN (SELECT * FROM tap_upload.t) u "
+        "ON DISTANCE(ra, dec, x, y) <= {r}",
         "sky, TAP_UPLOAD.t WHERE DISTANCE(ra, dec, x, y) * 60 BETWEEN 0 AND {r} * 60",
         "sky, TAP_UPLOAD.t WHERE DISTANCE(ra, dec, x, y) <= {r} + 0 * n",
     ],

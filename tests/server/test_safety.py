@@ -4,6 +4,7 @@ import random
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
+import duckdb
 import numpy as np
 import pytest
 import pyvo
@@ -13,6 +14,7 @@ from astropy.table import Table
 from tests.server.support import RUNAWAY, Client, error_of, read_votable, votable_bytes
 from vo_agn.tap.server import Limits, running
 from vo_agn.tap.server.adql.functions import AGGREGATES, FUNCTIONS
+from vo_agn.tap.server.engine import open_database
 
 SECRET = "not-for-clients"
 
@@ -49,6 +51,17 @@ def test_a_query_reaches_only_the_served_tables(tap, tmp_path, query):
     file.write_text(f"word\n{SECRET}\n")
     assert SECRET not in tap.error(query.format(file=file))
     assert file.read_text() == f"word\n{SECRET}\n"
+
+
+@pytest.mark.parametrize(
+    "sql", ["SELECT * FROM read_csv('{file}')", "SET enable_external_access = true"]
+)
+def test_the_database_would_refuse_even_if_the_translation_did_not(tmp_path, sql):
+    file = tmp_path / "private.csv"
+    file.write_text(SECRET)
+    with open_database(Limits(), tmp_path) as database, pytest.raises(duckdb.Error) as refusal:
+        database.execute(sql.format(file=file))
+    assert refusal.match("disabled by configuration|locked")
 
 
 def test_names_and_strings_stay_text(tap):
@@ -120,6 +133,7 @@ def doubling(template, levels):
         pytest.param("SELECT n" + " + n" * 5000 + " FROM sky", id="sum"),
         pytest.param("SELECT n FROM sky" + " " * 100_000, id="length"),
         pytest.param("SELECT " + "*, " * 2000 + "n FROM sky", id="columns"),
+        pytest.param(f"SELECT x, x, x FROM (SELECT '{'x' * 90_000}' AS x FROM sky) q", id="row"),
         pytest.param("SELECT 1 FROM sky" + ", sky" * 60, id="tables"),
         pytest.param(doubling("SELECT kind || kind AS kind FROM {}", 20), id="text"),
         pytest.param(doubling("SELECT n + n + n + n AS n FROM {}", 20), id="expression"),
@@ -178,7 +192,7 @@ def test_limits_on_size(sky, session):
         upload = votable_bytes(Table({"n": np.arange(50_000)}))
         assert "limit of 0.02 MB" in tap.error("SELECT n FROM sky", uploads={"t": upload})
         kept = service.submit_job("SELECT * FROM sky").run().wait()
-        with pytest.raises(pyvo.dal.DALQueryError, match="0.2 MB of storage"):
+        with pytest.raises(pyvo.dal.DALQueryError, match=r"0\.2 MB of storage"):
             service.run_async("SELECT * FROM sky")
         kept.delete()
         assert len(service.run_async("SELECT * FROM sky")) == 3000
@@ -190,8 +204,9 @@ SEEDS = [
     "SELECT n FROM sky WHERE 1 = CONTAINS ( POINT ( 'ICRS' , ra , dec ) , CIRCLE ( 0 , 0 , 1 ) )",
     "WITH w AS ( SELECT * FROM odd ) SELECT CAST ( g AS INTEGER ) , note || 'x' FROM w UNION "
     "SELECT CASE WHEN flag THEN 1 ELSE - g END , objid FROM odd WHERE id IN ( 1 , 2 ) OFFSET 1",
-    "SELECT b . * FROM odd a , ( SELECT g , flag FROM odd ) AS b WHERE DISTANCE ( a . g , 0 , b . g "
-    ", 0 ) < 1 AND NOT EXISTS ( SELECT 1 FROM odd JOIN sky USING ( n ) WHERE flag IS NULL )",
+    "SELECT b . * FROM odd a , ( SELECT g , flag FROM odd ) AS b "
+    "WHERE DISTANCE ( a . g , 0 , b . g , 0 ) < 1 "
+    "AND NOT EXISTS ( SELECT 1 FROM odd JOIN sky USING ( n ) WHERE flag IS NULL )",
 ]
 STRAYS = [
     "'",

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from vo_agn.atomic import atomic_path
 from vo_agn.exceptions import InputError
 from vo_agn.formats import read_input
+from vo_agn.formats.record import provenance
 from vo_agn.tap.server.inputs import (
     Dataset,
     dataset_of,
@@ -129,7 +130,7 @@ def _columns(dataset: Dataset, names: list[str]) -> list[Element]:
             "type": sql_type,
             "unit": "deg" if is_position else metadata_of(field, "unit") or None,
             "ucd": ucds[field.name] or None,
-            "description": _literal(description) or None,
+            "description": description or None,
             "verbLevel": 1 if ucds[field.name] in _MAIN_UCDS else 15,
         }
         columns.append(element("column", attributes, _null_literal(sql_type, values)))
@@ -143,23 +144,13 @@ def _resource_metadata(
     items = {
         "title": title,
         "description": "\n\n".join(description),
+        "_longdoc": "\n\n".join(f"{key}: {line}" for key, line in provenance(meta)),
         "creationDate": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         "subject": "active-galactic-nuclei" if "vo_agn_version" in meta else None,
         "creator.name": creator,
         "type": "Catalog",
     }
     return [optional("meta", text and _literal(text), name=name) for name, text in items.items()]
-
-
-def _provenance(meta: Mapping[str, Any]) -> Element | None:
-    if "vo_agn_version" not in meta:
-        return None
-    return element(
-        "meta",
-        element("meta", "vo_agn_provenance", name="infoName"),
-        element("meta", _literal(json.dumps(meta, default=str)), name="infoValue"),
-        name="info",
-    )
 
 
 def _cone_search(table: str) -> Element:
@@ -172,9 +163,7 @@ def _cone_search(table: str) -> Element:
     )
 
 
-def _descriptor(
-    dataset: Dataset, meta: Mapping[str, Any], schema: str, table: str, about: list[Element | None]
-) -> Element:
+def _descriptor(dataset: Dataset, schema: str, table: str, about: list[Element | None]) -> Element:
     names = _column_names(dataset.data.column_names)
     spelled = [f"quoted/{name}" if name.upper() in _RESERVED else name for name in names]
     maps = (element("map", f'vars["c{index}"]', key=name) for index, name in enumerate(names))
@@ -184,7 +173,6 @@ def _descriptor(
         element(
             "table",
             {"id": table, "onDisk": "True", "adql": "True"},
-            _provenance(meta),
             *_columns(dataset, spelled),
             mixin="//scs#q3cindex" if dataset.position else None,
         ),
@@ -245,7 +233,7 @@ def publish_dachs(
     given = read_input(table)
     dataset = dataset_of(given)
     about = _resource_metadata(dataset, given.meta, title or name, creator)
-    descriptor = _descriptor(dataset, given.meta, schema, table_id, about)
+    descriptor = _descriptor(dataset, schema, table_id, about)
     indent(descriptor)
     try:
         home.mkdir(parents=True, exist_ok=True)

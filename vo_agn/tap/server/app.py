@@ -52,7 +52,9 @@ class _Endpoints:
         """Finish the result before sending any of it, so that a failure is never half a table."""
         with ExitStack() as on_failure:
             file: Any = on_failure.enter_context(
-                tempfile.SpooledTemporaryFile(_RESULT_IN_MEMORY_BYTES, dir=self._service.folder)
+                tempfile.SpooledTemporaryFile(
+                    _RESULT_IN_MEMORY_BYTES, dir=str(self._service.folder)
+                )
             )
             work = asyncio.create_task(self._service.write_sync_result(order, file))
             leaving = asyncio.create_task(_client_leaves(request))

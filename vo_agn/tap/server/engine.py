@@ -21,17 +21,16 @@ from vo_agn.tap.server.adql.pairs import ROW_NUMBER
 from vo_agn.tap.server.adql.parser import parse
 from vo_agn.tap.server.adql.queries import Translator
 from vo_agn.tap.server.adql.scope import SQL_NAME_PREFIX, Column
-from vo_agn.tap.server.adql.values import Region, Source
+from vo_agn.tap.server.adql.values import Source
 from vo_agn.tap.server.errors import RequestError
 from vo_agn.tap.server.limits import Limits, in_megabytes
 from vo_agn.tap.server.names import distinct_names
 from vo_agn.tap.server.tables import ServedTable, TableSet
 from vo_agn.tap.server.udfs import register_functions
 
-# A batch holds about this many bytes, and no fewer rows than DuckDB works on at a time.
-_BATCH_BYTES, _FEWEST_BATCH_ROWS = 16_000_000, 2048
-# Past these, picking a cone's rows out first costs more than DuckDB's own scan.
-_MOST_CONES, _LARGEST_SHARE = 50, 0.1
+_BATCH_BYTES, _MOST_BATCH_ROWS = 64_000_000, 100_000
+# How much wider than its tables' rows a result's may be. The memory limit does not cover a batch.
+_MOST_ADDED_ROW_BYTES = 200_000
 
 
 class Stopper:
@@ -92,6 +91,8 @@ class Rows:
             if kept := batch.slice(0, room):
                 room -= kept.num_rows
                 yield pa.RecordBatch.from_arrays(kept.columns, schema=self.schema)
+            if self.overflowed:
+                return
 
 
 def _result_schema(columns: list[Column], found: pa.Schema) -> pa.Schema:
@@ -108,31 +109,19 @@ def _result_schema(columns: list[Column], found: pa.Schema) -> pa.Schema:
     return pa.schema(fields)
 
 
-def _rows_in(region: Region, data: pa.Table) -> np.ndarray:
-    ra, dec = (np.asarray(data[name]) for name in (region.ra_column, region.dec_column))
-    found = []
-    for cone in region.cones:
-        low, high = (np.float64(cone.dec_deg + sign * cone.radius_deg) for sign in (-1, 1))
-        band = np.flatnonzero((dec >= low) & (dec <= high))
-        # The margin covers the rounding of chords, which is worst at 180 degrees.
-        with np.errstate(invalid="ignore"):
-            inside = cone.padded(0.1).contains(ra[band].astype(float), dec[band].astype(float))
-        found.append(band[inside])
-    return np.unique(np.concatenate(found))
-
-
-def _rows_for(source: Source, data: pa.Table) -> pa.Table:
-    """Return the rows of a table that can matter where it is `source`."""
-    for region in source.regions:
-        is_stored = {region.ra_column, region.dec_column} <= set(data.column_names)
-        if is_stored and len(region.cones) <= _MOST_CONES:
-            rows = _rows_in(region, data)
-            if len(rows) < _LARGEST_SHARE * data.num_rows:
-                data = data.take(rows)
-                break
+def _rows_for(source: Source, table: ServedTable) -> pa.Table:
+    data = table.rows_within(source.regions)
     if source.numbered:
         data = data.append_column(ROW_NUMBER, pa.array(np.arange(data.num_rows)))
     return data
+
+
+def _batch_rows(columns: list[Column], read: list[ServedTable]) -> int:
+    row_bytes = sum(column.value.width for column in columns)
+    stored_bytes = sum(column.value.width for table in read for column in table.columns)
+    if row_bytes > stored_bytes + _MOST_ADDED_ROW_BYTES:
+        raise RequestError("A row of the result could be wider than the limit.")
+    return min(_BATCH_BYTES // row_bytes + 1, _MOST_BATCH_ROWS)
 
 
 def _explained(error: Exception, limits: Limits) -> RequestError:
@@ -142,6 +131,27 @@ def _explained(error: Exception, limits: Limits) -> RequestError:
             f"The query needs more memory than the limit of {in_megabytes(limits.memory_bytes)}."
         )
     return RequestError(f"The query failed. {first_line[:500]}")
+
+
+def open_database(limits: Limits, folder: Path) -> duckdb.DuckDBPyConnection:
+    """Return an empty database that can reach no file, URL, extension or setting."""
+    connection = duckdb.connect(
+        config={
+            "memory_limit": f"{limits.memory_bytes}B",
+            "temp_directory": str(folder / f"spill-{secrets.token_hex(8)}"),
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+        }
+    )
+    connection.execute(
+        f"SET max_temp_directory_size = '{limits.result_bytes}B';"
+        "SET enable_progress_bar = false;"
+        "SET enable_external_access = false;"
+        "SET lock_configuration = true"
+    )
+    register_functions(connection)
+    return connection
 
 
 class Engine:
@@ -161,23 +171,7 @@ class Engine:
     def _open(self) -> duckdb.DuckDBPyConnection:
         with suppress(Empty):
             return self._idle.get_nowait()
-        connection = duckdb.connect(
-            config={
-                "memory_limit": f"{self._limits.memory_bytes}B",
-                "temp_directory": str(self._folder / f"spill-{secrets.token_hex(8)}"),
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "python_enable_replacements": False,
-            }
-        )
-        connection.execute(
-            f"SET max_temp_directory_size = '{self._limits.result_bytes}B';"
-            "SET enable_progress_bar = false;"
-            "SET enable_external_access = false;"
-            "SET lock_configuration = true"
-        )
-        register_functions(connection)
-        return connection
+        return open_database(self._limits, self._folder)
 
     @contextmanager
     def _database(
@@ -186,7 +180,7 @@ class Engine:
         connection = self._open()
         try:
             for source, table in reads.items():
-                connection.register(source.relation, _rows_for(source, table.data))
+                connection.register(source.relation, _rows_for(source, table))
             stopper.watch(connection)
             try:
                 yield connection
@@ -208,10 +202,12 @@ class Engine:
             query = translator.query(parse(adql, self._limits), None, {})
         except RecursionError:
             raise RequestError("The query is nested past the limit.") from None
-        # One row more than is wanted shows whether there are more.
-        sql = f"SELECT * FROM ({query.sql}) LIMIT {max_rows and max_rows + 1}"
-        row_bytes = sum(column.value.width for column in query.columns)
-        batch_rows = max(_BATCH_BYTES // max(row_bytes, 64), _FEWEST_BATCH_ROWS)
+        read = list(translator.reads.values())
+        batch_rows = _batch_rows(query.columns, read)
+        sql = query.sql
+        # A large LIMIT would make a sort hold its rows in memory. One more row shows an overflow.
+        if max_rows <= batch_rows:
+            sql = f"SELECT * FROM ({sql}) LIMIT {max_rows and max_rows + 1}"
         try:
             with (
                 self._database(translator.reads, stopper) as connection,
@@ -220,7 +216,6 @@ class Engine:
                 schema = _result_schema(query.columns, reader.schema)
                 named = zip(schema.names, query.columns, strict=True)
                 unicode = {name for name, column in named if column.value.unicode}
-                read = list(translator.reads.values())
                 yield Rows(adql, schema, unicode, read, self._folder, max_rows, reader, stopper)
         except (duckdb.Error, pa.ArrowException, OSError, MemoryError) as error:
             raise _explained(error, self._limits) from error

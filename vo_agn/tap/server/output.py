@@ -86,10 +86,10 @@ def _contents(rows: Rows) -> Contents:
 
 def _write_votable(rows: Rows, stream: BoundedStream) -> None:
     contents = _contents(rows)
-    writer = VOTableWriter._prepare(contents, is_stream=True, unicode=rows.unicode)
+    writer = VOTableWriter.prepare(contents, is_stream=True, unicode=rows.unicode)
     stream.write(writer.header([("QUERY_STATUS", "OK"), ("QUERY", rows.adql)], name="result"))
     for columns in contents.batches:
-        for piece in writer._encode(columns):
+        for piece in writer.encode(columns):
             stream.write(piece)
     stream.write(writer.footer([("QUERY_STATUS", "OVERFLOW")] if rows.overflowed else []))
 

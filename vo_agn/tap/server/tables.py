@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from vo_agn.exceptions import InputError
 from vo_agn.formats.votable_read import parse_votable
 from vo_agn.tap.server.adql.scope import Column, sql_name, suggestion
-from vo_agn.tap.server.adql.values import Kind, Value
+from vo_agn.tap.server.adql.values import Kind, Region, Value
 from vo_agn.tap.server.errors import RequestError
 from vo_agn.tap.server.inputs import (
     Dataset,
@@ -20,6 +20,7 @@ from vo_agn.tap.server.inputs import (
     metadata_of,
 )
 from vo_agn.tap.server.names import delimited, matching, spelled, with_underscores
+from vo_agn.tap.server.sky_index import SkyIndex
 
 DATA_SCHEMA = "main"
 UPLOAD_SCHEMA = "TAP_UPLOAD"
@@ -55,6 +56,18 @@ class ServedTable:
         sql_names = [sql_name(*column) for column in enumerate(given.column_names)]
         self.data = pa.table(given.columns, names=sql_names)
         self._spellings = Counter(name.lower() for name in given.column_names)
+        self._indexes = {}
+        if dataset.position:
+            ra, dec = (sql_names[given.column_names.index(name)] for name in dataset.position)
+            self._indexes[ra, dec] = SkyIndex(self.data[ra], self.data[dec])
+
+    def rows_within(self, regions: list[Region]) -> pa.Table:
+        """Return the rows, perhaps without those that lie outside one of the regions."""
+        for region in regions:
+            index = self._indexes.get((region.ra_column, region.dec_column))
+            if index and (rows := index.rows_in(region.cones)) is not None:
+                return self.data.take(rows)
+        return self.data
 
     @property
     def adql_name(self) -> str:

@@ -1,7 +1,7 @@
 """TAP_SCHEMA: the tables that describe the tables (TAP 1.1, section 4)."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -64,8 +64,8 @@ class ColumnEntry(NamedTuple):
     ucd: str | None
     std: int
     column_index: int
+    indexed: int
     principal: int = 1
-    indexed: int = 0
 
 
 def _votable_type(arrow_type: pa.DataType, *, unicode: bool) -> tuple[str, str | None]:
@@ -82,12 +82,13 @@ def column_entries(table: ServedTable) -> list[ColumnEntry]:
     for index, field in enumerate(table.dataset.data.schema):
         datatype, arraysize = _votable_type(field.type, unicode=table.columns[index].value.unicode)
         texts = {k: metadata_of(field, k) or None for k in ("xtype", "description", "unit", "ucd")}
-        name, std = table.adql_column(field.name), int(table.schema == TAP_SCHEMA)
-        entries.append(
-            ColumnEntry(
-                table.adql_name, name, datatype, arraysize, **texts, std=std, column_index=index
-            )
-        )
+        labels: dict[str, Any] = texts | {
+            "std": int(table.schema == TAP_SCHEMA),
+            "column_index": index,
+            "indexed": int(field.name in (table.dataset.position or ())),
+        }
+        name = table.adql_column(field.name)
+        entries.append(ColumnEntry(table.adql_name, name, datatype, arraysize, **labels))
     return entries
 
 
@@ -105,7 +106,7 @@ def schema_tables(served: list[ServedTable]) -> list[ServedTable]:
     """Return the five tables of TAP_SCHEMA, which describe `served` and themselves."""
     tables = [*served, *map(_table, _LAYOUT)]
     keys = [key._asdict() | {"key_id": str(index)} for index, key in enumerate(FOREIGN_KEYS)]
-    rows = {
+    rows: dict[str, list[dict[str, Any]]] = {
         "schemas": [
             {"schema_name": name, "description": description, "schema_index": index}
             for index, (name, description) in enumerate(SCHEMAS.items())

@@ -129,6 +129,7 @@ def _column(entry: ColumnEntry) -> Element:
         optional("unit", entry.unit),
         optional("ucd", entry.ucd),
         element("dataType", entry.datatype, data_type, extendedType=entry.xtype),
+        element("flag", "indexed") if entry.indexed else None,
         element("flag", "principal"),
         std="true" if entry.std else "false",
     )

@@ -30,13 +30,20 @@ from vo_agn.tap.server.errors import RequestError
 MAX_TEXT_WIDTH = 20_000
 MAX_EXACT_DIGITS = 38
 
-_ARITHMETIC = {
+_ARITHMETIC: dict[type, tuple[str, Callable[[Any, Any], float]]] = {
     exp.Add: ("+", operator.add),
     exp.Sub: ("-", operator.sub),
     exp.Mul: ("*", operator.mul),
     exp.Div: ("/", operator.truediv),
 }
-_COMPARISONS = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
+_COMPARISONS: dict[type, str] = {
+    exp.EQ: "=",
+    exp.NEQ: "<>",
+    exp.LT: "<",
+    exp.LTE: "<=",
+    exp.GT: ">",
+    exp.GTE: ">=",
+}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "<>": "<>"}
 _MEANS_TRUE = {("=", 1), (">", 0), ("<>", 0), (">=", 1)}
 _CASTS = {

@@ -43,10 +43,9 @@ def _of_one(name: str, kind: Kind) -> Function:
 
 
 def _rounded(name: str, value: Value, digits: Value | None = None) -> Value:
-    operands = (expect(operand, Kind.NUMBER, name) for operand in (value, digits or number(0)))
-    if name == "ROUND":
-        return compose("round({0}, CAST({1} AS INTEGER))", Kind.NUMBER, *operands)
-    return compose("trunc({0}, CAST({1} AS INTEGER))", Kind.NUMBER, *operands)
+    operands = (as_double(operand, name) for operand in (value, digits or number(0)))
+    function = "round" if name == "ROUND" else "trunc"
+    return compose(function + "({0}, CAST({1} AS INTEGER))", Kind.NUMBER, *operands)
 
 
 def nonzero(divisor: Value) -> Value:

@@ -3,6 +3,9 @@
 import math
 from dataclasses import replace
 
+import numpy as np
+
+from vo_agn.sky.angles import separation_deg, unit_vectors
 from vo_agn.sky.cone import Cone
 from vo_agn.tap.server.adql.values import (
     Kind,
@@ -94,7 +97,18 @@ def polygon(*arguments: Value) -> Value:
     frame, numbers = _frame_and_numbers("POLYGON", list(arguments))
     if len(numbers) % 2 or not 3 <= len(numbers) / 2 <= MAX_POLYGON_VERTICES:
         raise RequestError(f"POLYGON takes 3 to {MAX_POLYGON_VERTICES} vertices.")
-    return _shape(Kind.POLYGON, frame, numbers)
+    return replace(_shape(Kind.POLYGON, frame, numbers), bounds=_circle_around(numbers))
+
+
+def _circle_around(vertices: list[Value]) -> Value | None:
+    if any(part.number is None for part in vertices):
+        return None
+    ra, dec = np.array([part.number for part in vertices], dtype=float).reshape(-1, 2).T
+    x, y, z = unit_vectors(ra, dec).sum(axis=0)
+    centre = math.degrees(math.atan2(y, x)), math.degrees(math.atan2(z, math.hypot(x, y)))
+    radius = float(separation_deg(*centre, ra, dec).max())
+    # A circle larger than a hemisphere need not hold the edges between points inside it.
+    return circle(*map(number, (*centre, radius + SLACK_DEG))) if radius < 90 else None
 
 
 def box(*arguments: Value) -> Value:
@@ -107,7 +121,13 @@ def box(*arguments: Value) -> Value:
         raise RequestError("The sides of a BOX are great circles, so it must be under 180 degrees.")
     centre = _shape(Kind.POLYGON, frame, numbers[:2])
     corners = chain("box_corners(", ", ", ")", Kind.POLYGON, numbers)
-    return replace(corners, frame=frame, described=centre.described)
+    width, height = (size.number for size in numbers[2:])
+    if width is None or height is None:
+        reach = compose("((abs({0}) + abs({1})) / 2)", Kind.NUMBER, *numbers[2:])
+    else:
+        reach = number((width + height) / 2)
+    bounds = circle(*numbers[:2], reach)
+    return replace(corners, frame=frame, described=centre.described, bounds=bounds)
 
 
 def _check_frames(*shapes: Value) -> None:
@@ -168,13 +188,22 @@ def _within(first: Value, second: Value, radius: Value) -> Value:
     return implying(exact, replace(apart.distance, radius=radius))
 
 
+def _in_polygon(position: Value, outline: Value) -> Value:
+    exact = compose("in_polygon({0}, {1}, {2})", Kind.BOOLEAN, *_parts(position), outline)
+    if outline.bounds is None:
+        return exact
+    nearby = _within(position, outline.bounds, outline.bounds.parts[2])
+    both = compose("(CASE WHEN {0} THEN {1} ELSE {0} END)", Kind.BOOLEAN, nearby, exact)
+    return replace(both, near=nearby.near, region=nearby.region)
+
+
 def _test(name: str, inner: Value, outer: Value) -> Value:
     _check_frames(inner, outer)
     match inner.kind, outer.kind:
         case Kind.POINT, Kind.CIRCLE:
             return _within(inner, outer, _parts(outer)[2])
         case Kind.POINT, Kind.POLYGON:
-            return compose("in_polygon({0}, {1}, {2})", Kind.BOOLEAN, *_parts(inner), outer)
+            return _in_polygon(inner, outer)
         case Kind.CIRCLE, Kind.CIRCLE:
             template = "({0} - {1})" if name == "CONTAINS" else "({0} + {1})"
             reach = compose(template, Kind.NUMBER, _parts(outer)[2], _parts(inner)[2])

@@ -85,6 +85,8 @@ class Value:
     # Of a geometry: its coordinates, and the reference frame that the query gave it.
     parts: tuple[Value, ...] = ()
     frame: str = ""
+    # Of a polygon: a circle around it.
+    bounds: Value | None = None
     # Of CONTAINS and INTERSECTS: the condition under which it is 1.
     test: Value | None = None
     # Of a multiple of DISTANCE: what it measures.
