@@ -66,7 +66,7 @@ def planes_in_aladin(probe):
     """Return the name of each plane, oldest first, with its number of objects."""
     status = aladin_script(probe, "status stack")["script.result"]
     planes = re.findall(r"PlaneID (.*?)\n.*?NbObj +(\d+)", status, re.DOTALL)
-    return [(name, int(count)) for name, count in reversed(planes)]
+    return [(name.strip('"'), int(count)) for name, count in reversed(planes)]
 
 
 def test_both_hold_the_table_twice_in_a_row(probe, result):
@@ -117,6 +117,7 @@ def test_a_dead_client_is_reported(probe, result):
         dead = join("dead")
         dead.samp.client.stop()
         outcomes = broadcast(result[:1], "dead", **PATIENT)
+        dead.samp.client.unregister()
     assert outcomes == {"dead": "refused"}
     assert "could not reach it" in outcomes.reasons["dead"]
 
@@ -137,7 +138,7 @@ def test_listen_answers_a_table_from_topcat(probe):
 
 def test_listen_answers_a_click_in_aladin(probe, result):
     aladin_script(probe, "reset")
-    broadcast(result[:1], "aladin", **PATIENT)
+    assert broadcast(result[:1], "aladin", **PATIENT) == {"Aladin": "loaded"}  # a single row
     aladin_script(probe, "zoom 10arcmin; sync")
     with simulated_archives(), listening(click_radius="2 arcmin") as next_line:
         click("^Aladin", ALADIN_SKY)

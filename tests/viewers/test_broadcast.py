@@ -1,4 +1,5 @@
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -94,10 +95,31 @@ def test_the_file_outlives_the_process_and_is_private(join, result, tmp_path, mo
     assert (path.stat().st_mode | path.parent.stat().st_mode) & 0o077 == 0
 
 
+def test_an_interrupt_ends_the_wait_for_a_silent_client(join, table, tmp_path):
+    vo_agn.write(table, tmp_path / "t.vot")
+    viewer = join("mute", {LOAD: None})
+    command = [sys.executable, "-m", "vo_agn", "send", tmp_path / "t.vot", "--timeout", "120"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        viewer.next()
+        process.terminate()
+        assert process.wait(timeout=60) == 130
+
+
 def test_an_empty_table_is_sent_without_a_probe(join, table):
     viewer = join("viewer", {LOAD: OK, HIGHLIGHT: error("no such row")})
     assert broadcast(table[:0]) == {"viewer": "loaded"}
     assert vo_agn.read(path_of(viewer.next()["url"])).colnames == table.colnames
+
+
+def test_aladin_is_told_the_field_where_it_cannot_find_it(table):
+    def target(rows):
+        return re.findall(
+            'ID="Target" name="-c" value="(.*?),', outbox.pack(rows, "t").path.read_text()
+        )
+
+    assert target(table) == [] and target(table[:1]) == ["1.000000+4.000000"]
+    table["ra"][0] = float("nan")
+    assert target(table) == ["2.000000+5.000000"]
 
 
 def test_sent_files_are_pruned_by_number_size_and_age(table, monkeypatch):

@@ -26,7 +26,8 @@ def test_the_agn_are_selected_and_the_cone_is_shown(view, viewer):
     assert (float(centre["ra"]), float(centre["dec"])) == pytest.approx(
         (region["ra"], region["dec"])
     )
-    assert "draw yellow line(" in viewer.next(SCRIPT)["script"]
+    assert "draw yellow line(" in viewer.received(SCRIPT)[-1]["script"]
+    assert [mtype for mtype, _ in viewer.log[:2]] == [SCRIPT, LOAD]  # first: is it ready?
     assert "simulated" in viewer.next()["name"]
 
 

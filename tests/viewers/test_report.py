@@ -55,6 +55,12 @@ def test_a_result_without_provenance_says_so(result, tmp_path):
     assert "carries no provenance" in parsed(tmp_path / "bare.html").text
 
 
+def test_verdicts_turned_into_words_are_not_guessed_at(result, tmp_path):
+    result["is_agn"] = np.where(result["is_agn"].filled(False), "yes", "no")
+    with pytest.raises(vo_agn.InputError, match="true, false or null"):
+        write_report(result, tmp_path / "agn.html")
+
+
 def test_links_keep_the_sign_of_the_declination():
     queries = {name: parse_qs(urlsplit(url).query) for name, url in links_for(1.5, 2.5).items()}
     assert queries["SIMBAD"]["Coord"] == ["1.500000 +2.500000"]

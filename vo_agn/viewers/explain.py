@@ -107,7 +107,7 @@ def _evidence(row: Values, status: str, needs: tuple[tuple[str, ...], ...]) -> s
 
 
 def _because(row: Values, column: str, needs: tuple[tuple[str, ...], ...]) -> str:
-    status = row.get(column, "unknown")
+    status = str(row.get(column, "unknown"))
     return _MEANINGS.get(status, status) + _bracketed(_evidence(row, status, needs))
 
 

@@ -20,8 +20,6 @@ _FORMATS = {
     "activity": "",
     "redshift": ".3f",
     "spec_class": "",
-    "w1_w2": ".2f",
-    "w2_w3": ".2f",
     "frac_agn": ".2f",
 }
 _SEARCH_RADIUS_ARCSEC = 6

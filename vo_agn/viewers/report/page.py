@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 
 from vo_agn import formats
 from vo_agn.atomic import atomic_path, check_writable
@@ -75,6 +76,9 @@ def write_report(
     result = formats.read_input(table)
     for name in ("is_agn", "p_is_agn", "is_agn_status", "ra", "dec"):
         column(result, name)
+    verdicts = np.ma.asarray(result["is_agn"]).compressed()
+    if verdicts.dtype.kind != "b" and not np.isin(verdicts, (0, 1)).all():
+        raise InputError("The column is_agn must hold true, false or null, as vo_agn wrote it.")
     page = _render(result, title or _default_title(result), max_candidates)
     with atomic_path(target) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace")

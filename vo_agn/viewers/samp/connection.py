@@ -79,6 +79,7 @@ class Connection:
     def __init__(self, hub: Hub, name: str, description: str) -> None:
         self._hub = hub
         self._tags = itertools.count()
+        self.closed: Future[Any] = Future()  # done once closed, so that any wait can include it
         with without_internet():
             self._client = samp.SAMPClient(
                 hub, name, description, {_VERSION_KEY: __version__}, addr=LOOPBACK
@@ -95,6 +96,7 @@ class Connection:
 
     def close(self) -> None:
         """Leave the hub, if it is still there."""
+        self.closed.set_result(None)
         if self._client.get_private_key() is not None:
             with suppress(*HUB_ERRORS):
                 self._client.unregister()

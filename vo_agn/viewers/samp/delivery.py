@@ -6,14 +6,15 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from vo_agn.exceptions import ServiceError
+from vo_agn.viewers.samp import aladin
 from vo_agn.viewers.samp.connection import HIGHLIGHT, LOAD, Connection, Peer, Reply, samp_text
 from vo_agn.viewers.samp.hub import POLL_S
 from vo_agn.viewers.samp.outbox import Parcel
 
 LOADED, REFUSED, UNCONFIRMED = "loaded", "refused", "unconfirmed"
 BASE_TIMEOUT_S = 10.0
-# A low guess at how fast a viewer reads, so that a large table is given longer.
-_BYTES_PER_S = 2e6
+# About as fast as Aladin reads on a busy machine, so that a large table is given longer.
+_BYTES_PER_S = 1e6
 _PROBE_AFTER_S = 1.0
 _PROBE_PATIENCE_S = 2.0
 
@@ -89,9 +90,15 @@ def _hand_over(
 ) -> tuple[str, str]:
     deadline = time.monotonic() + timeout
 
-    def await_any(futures: list[Future[Reply]], limit: float) -> None:
-        wait(futures, max(0, min(limit, deadline - time.monotonic())), FIRST_COMPLETED)
+    def time_left() -> float:
+        return 0 if connection.closed.done() else deadline - time.monotonic()
 
+    def await_any(futures: list[Future[Reply]], limit: float) -> None:
+        # Ctrl-C closes the connection, and must not leave this thread waiting.
+        wait([*futures, connection.closed], max(0, min(limit, time_left())), FIRST_COMPLETED)
+
+    if peer.takes(aladin.SCRIPT):
+        await_any([connection.call(peer, aladin.SCRIPT, aladin.READY_CHECK)], timeout / 2)
     load = connection.call(peer, LOAD, {**parcel.reference, "name": samp_text(parcel.name)})
     # A client can highlight a row only of a table that it holds. That test is needed both ways:
     # Aladin never replies about its first table, and TOPCAT replies before it knows the table's id.
@@ -100,7 +107,7 @@ def _hand_over(
     can_probe = peer.takes(HIGHLIGHT) and len(parcel.table) > 0
     await_any([load], _PROBE_AFTER_S if can_probe else timeout)
     denial = ""
-    while time.monotonic() < deadline and can_probe and not _is_refusal(load):
+    while time_left() > 0 and can_probe and not _is_refusal(load):
         acknowledged = load.done()
         probe = connection.call(peer, HIGHLIGHT, last_row)
         await_any([probe] if acknowledged else [probe, load], _PROBE_PATIENCE_S)

@@ -45,6 +45,8 @@ def sent(
     """Do what `broadcast` does, and stay on the hub for the length of the block."""
     names, wait, timeout = _names(to), seconds(wait, "wait"), seconds(timeout, "timeout")
     table = formats.read_input(source)
+    if not table.colnames:
+        raise InputError("The table has no columns, so there is nothing to send.")
     if name is None:
         name = Path(source).name if isinstance(source, str | os.PathLike) else default_name(table)
     deadline = time.monotonic() + wait
@@ -80,7 +82,7 @@ def broadcast(
     wait : float, optional
         Seconds to wait for a hub and for the viewers to appear.
     timeout : float, optional
-        Seconds to wait for a viewer to confirm. By default 10, and one more for each 2 MB.
+        Seconds to wait for a viewer to confirm. By default 10, and one more for each MB.
     start_hub : bool, optional
         If no hub runs, run one on loopback until the table is sent. Use it with `wait`.
 
