@@ -152,7 +152,7 @@ def test_a_bad_destination_is_refused(tmp_path, name, cause):
 
 def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     os.mkfifo(pipe := tmp_path / "a.csv")
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         write(Table({"a": [1]}), pipe)
         assert reader.read() == b"a\n1\n"
 

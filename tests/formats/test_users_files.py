@@ -99,6 +99,7 @@ def test_coordinates_and_descriptions_that_astropy_saved(tmp_path, suffix):
         (CLEAN.replace("M87", "é").encode("cp1252"), "UTF-8"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         (ROWS, "column names"),
+        ("w1;cz\n12,5;5.016\n", "thousands"),
         (b"PK\x03\x04\0", "spreadsheet"),
         (gzip.compress(CLEAN.encode())[:-12], "damaged"),
         (b"<html></html>", "not a VOTable"),
@@ -151,6 +152,11 @@ def test_a_comma_beside_decimal_points_is_not_guessed_at(saved):
     assert cells(table["cz"]) == ["5,016"]
     with pytest.raises(InputError, match="thousands"):
         recognise(table)
+
+
+def test_rows_with_only_a_catalogues_identifier_lose_their_spacers(saved):
+    sources = recognise(read_input(saved("AllWISE,Obj ID\nJ1,1\n,\nJ2,2\n")))
+    assert sources["sdss_id"].tolist() == ["1", "2"]
 
 
 def test_a_list_of_names_is_one_column(saved):

@@ -56,6 +56,11 @@ def test_stilts_reads_every_row_and_votlint_is_silent(tmp_path, table):
         assert [row[name] for row in rows] == expected
 
 
+def test_votlint_is_silent_on_users_columns(tmp_path):
+    write(awkward(), tmp_path / "a.vot")
+    assert stilts("votlint", tmp_path / "a.vot") == ""
+
+
 def test_a_file_that_stilts_saved_again_keeps_its_provenance(tmp_path):
     write(awkward()["specObjID", "maybe", "accents", "long", "spectrum"], tmp_path / "a.vot")
     stilts("tpipe", f"in={tmp_path}/a.vot", "cmd=rowrange 2 3", f"out={tmp_path}/b.vot")

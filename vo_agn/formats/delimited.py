@@ -20,10 +20,11 @@ from vo_agn.formats.arrow import numpy_array, text_bytes
 from vo_agn.formats.cell_types import CellType, any_match, strings, typed
 from vo_agn.formats.csv_write import without_apostrophes
 from vo_agn.formats.header_row import LINES_SEARCHED, SPACES, Header, find_header, split
-from vo_agn.formats.record import table_of, unique_names
+from vo_agn.formats.record import table_of
 from vo_agn.formats.stored import Stored
+from vo_agn.photometry.headings import Headings
 from vo_agn.photometry.layout import is_result
-from vo_agn.photometry.recognise import name_column
+from vo_agn.photometry.spellings import CATALOGUE_IDS, NAMES, OTHER_IDS
 
 Opener = Callable[[], BinaryIO]
 
@@ -165,12 +166,17 @@ def _trimmed(cells: pa.Array) -> pa.Array:
     return pc.if_else(pc.equal(cells, strings("")[0]), pa.nulls(1, pa.string())[0], cells)
 
 
+def _has_names(header: Header) -> bool:
+    identifiers = (name for names in CATALOGUE_IDS.values() for name in names)
+    return bool(Headings(header.names).find([*NAMES, "source_id", *OTHER_IDS, *identifiers]))
+
+
 def _tidied(cells: list[pa.Array], header: Header) -> list[pa.Array]:
     """Trim cells. Where rows have names, drop empty rows; elsewhere they may stand for sources."""
     for column in cells if len(cells[0]) else ():
         _refuse_swallowed_rows(column, header)
     cells = [_trimmed(column) for column in cells]
-    if all(column.null_count for column in cells) and name_column(unique_names(header.names)):
+    if all(column.null_count for column in cells) and _has_names(header):
         is_filled = reduce(pc.or_, map(pc.is_valid, cells))
         cells = [column.filter(is_filled) for column in cells]
     return cells

@@ -17,6 +17,7 @@ _DELIMITERS = (",", "\t", ";", "|", SPACES)
 _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,: ]*([eE][+-]?\d+)?")
 _RULE = re.compile(r"(?=.*---)[-=+|,;:\t ]*")
 _USUAL_UNIT = re.compile(r"mag|deg|degrees?|[mun]?Jy|h:m:s|AB|Vega", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _ROWS_SEARCHED = 50
 
 
@@ -106,6 +107,22 @@ def _best_header(lines: list[str]) -> tuple[int, str, list[str]]:
     return -best.earliness, best.delimiter, best.names
 
 
+def _has_decimal_comma(cells: list[str]) -> bool:
+    """Say whether a comma in a number is its decimal mark, and not one between thousands."""
+    points = [cell for cell in cells if re.fullmatch(r"[+-]?\d*\.\d+", cell)]
+    commas = [cell for cell in cells if re.fullmatch(r"[+-]?\d*,\d+", cell)]
+    if (
+        points
+        and all(map(_THOUSANDS.fullmatch, points))
+        and not all(map(_THOUSANDS.fullmatch, commas))
+    ):
+        raise InputError(
+            f"It has decimal commas, so the point in {points[0]} could mark thousands or "
+            "decimals. Save it with one decimal mark and no thousands separators."
+        )
+    return not points
+
+
 def find_header(lines: list[str]) -> Header:
     """Find the header among a file's first lines, past titles and comments, with its units."""
     number, delimiter, names = _best_header(lines)
@@ -119,9 +136,6 @@ def find_header(lines: list[str]) -> Header:
         units = _units_in(cells)
         start += units is not None
     start += start < len(lines) and bool(_RULE.fullmatch(lines[start]))
-    # Beside decimal points, a comma in a number more likely marks thousands.
-    cells = [
-        cell for line in lines[start : start + _ROWS_SEARCHED] for cell in split(line, delimiter)
-    ]
-    has_points = any(re.fullmatch(r"[+-]?\d*\.\d+", cell) for cell in cells)
-    return Header(names, start, delimiter, units, delimiter != "," and not has_points)
+    rows = (split(line, delimiter) for line in lines[start : start + _ROWS_SEARCHED])
+    cells = [cell for row in rows for cell in row]
+    return Header(names, start, delimiter, units, delimiter != "," and _has_decimal_comma(cells))

@@ -74,6 +74,11 @@ def _labelled(column: Stored, name: str) -> Stored:
     return column.relabelled(name=name, unit=unit, description=description)
 
 
+def _xtype(column: Stored) -> str | None:
+    is_time = re.search(r"M8\[(D|[mun]?s)\]", column.original.get("dtype", ""))
+    return "timestamp" if is_time else column.original.get("meta", {}).get("xtype")
+
+
 def _slot(column: Stored, is_stream: bool, is_unicode: bool) -> Slot:
     if column.kind != "U":
         return Slot(column.values.dtype, column.values.shape[1:], b"?" if column.kind == "b" else 0)
@@ -84,7 +89,7 @@ def _slot(column: Stored, is_stream: bool, is_unicode: bool) -> Slot:
     highest = 0 if column.is_all_null else codes.max(initial=0)
     # A width of 1 would make each cell a character, not a string.
     width = max(codes.shape[1], 2)
-    is_counted = is_stream or width > _WIDEST_PADDED or highest > 0xFFFF
+    is_counted = is_stream or _xtype(column) or width > _WIDEST_PADDED or highest > 0xFFFF
     letter = np.dtype(">u2" if is_unicode or highest > 127 else "u1")
     return Slot(letter, None if is_counted else (width,), is_text=True)
 
@@ -95,7 +100,6 @@ def _field(column: Stored, slot: Slot) -> str:
     else:
         datatype = _DATATYPES[slot.dtype.str[1:]]
     is_position = bool(re.match(r"pos\.eq\.(ra|dec);meta\.main", column.ucd))
-    is_time = re.search(r"M8\[(D|[mun]?s)\]", column.original.get("dtype", ""))
     return _element(
         "FIELD",
         column.description and _element("DESCRIPTION", escape(column.description)),
@@ -104,7 +108,7 @@ def _field(column: Stored, slot: Slot) -> str:
         arraysize="*" if slot.shape is None else "x".join(map(str, slot.shape[::-1])) or None,
         unit=column.unit or None,
         ucd=column.ucd or None,
-        xtype="timestamp" if is_time else column.original.get("meta", {}).get("xtype"),
+        xtype=_xtype(column),
         ref="icrs" if is_position else None,
     )
 

@@ -152,7 +152,9 @@ class Headings:
         if join and not _is_numbered_aperture(name, keys):
             self._add(Heading(name, column, *_split_unit(join[1]), join[2]))
         else:
-            self._add(Heading(name, column, *_split_unit(name)))
+            closed_up = name.replace(" ", "")  # All WISE, Obj ID
+            spelling = closed_up if " " in name and not is_known(name) else name
+            self._add(Heading(name, column, *_split_unit(spelling)))
 
     def _add(self, heading: Heading) -> None:
         self.all.append(heading)
