@@ -1,6 +1,5 @@
 """Beside a real DaCHS: the same answers, and a published table served as it was."""
 
-
 import numpy as np
 import pytest
 import requests

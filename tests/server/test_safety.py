@@ -164,6 +164,16 @@ def test_a_query_whose_client_has_left_gives_up_its_turn(sky):
         assert Client(url).column("SELECT COUNT(*) FROM sky") == [3000]
 
 
+def test_stopping_the_service_ends_a_running_query_with_an_error(sky, caplog):
+    with ThreadPoolExecutor() as pool:
+        with running({"sky": sky}) as url:
+            runaway = pool.submit(Client(url).post, RUNAWAY)
+            with pytest.raises(TimeoutError):
+                runaway.result(timeout=1)
+        assert "service has stopped" in runaway.result().text
+    assert "Traceback" not in caplog.text
+
+
 def test_jobs_queue_abort_time_out_and_end_with_the_service(sky, session):
     with running({"sky": sky}, limits=Limits(async_queries=1, jobs=3)) as url:
         service = pyvo.dal.TAPService(url, session=session)

@@ -4,6 +4,7 @@ Any page in the user's browser can send requests to loopback, and can read the a
 points its own host name at 127.0.0.1.
 """
 
+import asyncio
 import ipaddress
 import re
 from http import HTTPStatus
@@ -53,7 +54,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        received = 0
+        received, is_answered = 0, False
 
         async def receive_bounded() -> Message:
             nonlocal received
@@ -67,10 +68,20 @@ class Guard:
             return message
 
         async def send_marked(message: Message) -> None:
+            nonlocal is_answered
             if message["type"] == "http.response.start":
+                is_answered = True
                 message["headers"] = [*message["headers"], *_SAFE_HEADERS]
             await send(message)
 
         refusal = self._refusal(Headers(scope=scope))
         app = error_response(refusal, HTTPStatus.FORBIDDEN) if refusal else self._app
-        return await app(scope, receive_bounded, send_marked)
+        try:
+            await app(scope, receive_bounded, send_marked)
+        except asyncio.CancelledError:  # uvicorn is shutting down, and would print a traceback
+            if not is_answered:
+                farewell = error_response(
+                    "The service has stopped.", HTTPStatus.SERVICE_UNAVAILABLE
+                )
+                await farewell(scope, receive, send_marked)
+        return None

@@ -97,7 +97,7 @@ def uploaded_table(name: str, document: bytes) -> ServedTable:
         if table is None:
             raise InputError("It holds no table.")
         return ServedTable(name, dataset_of(table), UPLOAD_SCHEMA)
-    except (InputError, MemoryError) as error:
+    except Exception as error:  # whatever a damaged document sets off in the readers
         raise RequestError(f"The upload {name} cannot be read as a VOTable. {error}") from error
 
 
