@@ -20,9 +20,9 @@ from vo_agn.training.nep.kernel import fit_kernel_regression
 from vo_agn.training.nep.sample import Sample
 from vo_agn.training.nep.stars import simulate_stars
 
-N_TREES = 240
+N_TREES = 120
 # The inner folds only place the threshold and the calibration, for which fewer trees will do.
-INNER_TREE_DIVISOR = 4
+INNER_TREE_DIVISOR = 2
 FOREST = {"min_samples_leaf": 3, "max_features": 0.2}
 BOOSTER = {"max_depth": 4, "subsample": 0.6, "colsample_bytree": 0.25, "max_bin": 32}
 TOTAL_LEARNING_RATE = 6.0
@@ -59,7 +59,7 @@ def train_blend(
     agn_share
         The share of AGN among the unlabelled sources, for which ``nep_p_agn`` is calibrated.
     n_trees
-        The size of each forest. There are two thirds as many boosting rounds.
+        The size of each forest. There are a third more boosting rounds.
     seed
         Fixes every random choice.
     """
@@ -116,7 +116,7 @@ def _fit(
     rng = np.random.default_rng(seed)
     photometry, labels = _with_stars(sample, rng)
     noisy = np.vstack([_degraded(photometry, layout.core, rng) for _ in range(N_NOISY_COPIES)])
-    n_rounds = max(1, 2 * n_trees // 3)
+    n_rounds = 4 * n_trees // 3
     booster = XGBClassifier(
         n_estimators=n_rounds,
         learning_rate=min(TOTAL_LEARNING_RATE / n_rounds, 0.5),

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from astropy.table import Table
@@ -24,8 +25,6 @@ from vo_agn.formats import read_input
 from vo_agn.photometry.recognise import recognise
 from vo_agn.sources import Sources
 from vo_agn.training.nep import paper
-
-Data = Table | str | os.PathLike[str]
 
 DEFAULT_LABEL = "Y"
 # Fewer leave too few in each inner fold to choose a threshold or to calibrate.
@@ -62,7 +61,7 @@ class Sample:
 
     def to_sources(self, bands: Sequence[str] | None = None) -> Sources:
         """Return the measurements in known `bands`, by default all, as a classifier takes them."""
-        columns = {}
+        columns: dict[str, np.ndarray] = {}
         for band, value, error in zip(self.bands, *(a.T for a in self.photometry[:2]), strict=True):
             if bands is None or band in bands:
                 columns |= dict(zip(BANDS[band].column_names, (value, error), strict=False))
@@ -71,7 +70,7 @@ class Sample:
     def with_all_of(self, bands: Sequence[str]) -> "Sample":
         """Return the sources that are measured in all of `bands`."""
         _refuse_missing([band for band in bands if band not in self.bands])
-        return self.select(~np.isnan([self.magnitude(band) for band in bands]).any(axis=0))
+        return self.select(~np.isnan(np.sum([self.magnitude(band) for band in bands], axis=0)))
 
     def complete_in(self, bands: Sequence[str]) -> "Sample":
         """Return the sources that are measured in all of `bands`, with those bands alone."""
@@ -101,7 +100,7 @@ class Sample:
 
 
 def load_sample(
-    data: Data | None = None,
+    data: Table | str | os.PathLike[str] | None = None,
     *,
     label: str = DEFAULT_LABEL,
     agn: Sequence[str] | None = None,
@@ -133,7 +132,7 @@ def load_sample(
     return sample
 
 
-def _column(table: Table, name: str, role: str) -> np.ma.MaskedArray:
+def _column(table: Table, name: str, role: str) -> Any:
     if name not in table.colnames:
         raise InputError(
             f"The training data has no {role} column {name!r}. "

@@ -18,16 +18,15 @@ def simulate_stars(
 ) -> Photometry:
     """Simulate black bodies with the brightness, errors and depth of the sources in `like`."""
     wavelengths = np.array([BANDS[band].wavelength_um for band in bands])
-    temperatures = np.exp(rng.uniform(*np.log(TEMPERATURE_RANGE_K), size=(count, 1)))
+    coolest, hottest = TEMPERATURE_RANGE_K
+    temperatures = coolest * (hottest / coolest) ** rng.random((count, 1))
     flux = wavelengths**-3 / np.expm1(SECOND_RADIATION_CONSTANT_UM_K / wavelengths / temperatures)
     magnitudes = -2.5 * np.log10(flux) - [BANDS[band].ab_minus_native for band in bands]
     # The reddest of the bands that are most often measured sets the brightness.
     n_measured = (~np.isnan(like.magnitudes)).sum(axis=0)
     anchor = np.flatnonzero(n_measured == n_measured.max())[-1]
-    brightness = like.magnitudes[:, anchor]
-    magnitudes += (rng.choice(brightness[~np.isnan(brightness)], count) - magnitudes[:, anchor])[
-        :, None
-    ]
+    brightness = rng.choice(np.ma.masked_invalid(like.magnitudes[:, anchor]).compressed(), count)
+    magnitudes += (brightness - magnitudes[:, anchor])[:, None]
     per_band = zip(magnitudes.T, like.magnitudes.T, like.errors.T, strict=True)
     errors = np.column_stack([_typical_errors(*band) for band in per_band])
     magnitudes += rng.normal(size=magnitudes.shape) * np.hypot(errors, SCATTER_MAG)

@@ -60,7 +60,7 @@ class EllipsoidLimit(BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Say which sources are inside at least one ellipsoid."""
-        return (self.mahalanobis(X) <= self.limits_).any(axis=1)
+        return (self.mahalanobis(X) - self.limits_).min(axis=1) <= 0
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -22,7 +22,9 @@ from vo_agn.training.toolkit.weights import distance_weights, error_weights
 
 KINDS = ("dummy", "logistic", "svm", "random_forest", "extra_trees", "xgboost")
 WEIGHTINGS = ("none", "error", "distance")
-EARLY_STOPPING_ROUNDS = 30
+EARLY_STOPPING_ROUNDS = 20
+# XGBoost's defaults when the paper was written, for which its hyperparameters were tuned.
+XGBOOST_SETTINGS = {"base_score": 0.5, "tree_method": "exact", "n_jobs": 1}
 
 
 def logistic_regression(*, l1_ratio: float = 0, **options: Any) -> LogisticRegression:
@@ -83,7 +85,7 @@ class FuzzyClassifier(BinaryClassifier):
             if value not in choices:
                 raise InputError(f"{value!r} is not one of {', '.join(choices)}.")
         features, labels = self._training_rows(X, y)
-        self.selector_ = None
+        self.selector_: Any = None
         if self.n_features is not None:
             self.selector_ = KSSelector(self.n_features).fit(features, labels)
             features = self.selector_.transform(features)
@@ -124,33 +126,26 @@ class FuzzyClassifier(BinaryClassifier):
             return DummyClassifier(strategy="stratified", **options)
         if self.kind == "xgboost":
             odds = (labels == 0).sum() / labels.sum() if self.balanced else 1.0
-            fixed = {"n_estimators": self.n_estimators, "scale_pos_weight": odds, "n_jobs": 1}
-            return XGBClassifier(**fixed | options)
+            fixed = {"n_estimators": self.n_estimators, "scale_pos_weight": odds}
+            return XGBClassifier(**XGBOOST_SETTINGS | fixed | options)
         options["class_weight"] = "balanced" if self.balanced else None
         if self.kind == "logistic":
             return logistic_regression(**options)
         if self.kind == "svm":
             return SVC(**options)
-        options = {"n_estimators": self.n_estimators, **options}
-        if self.kind == "extra_trees":
-            return ExtraTreesClassifier(**options)
-        # Newer scikit-learn resamples for "balanced", where the paper's forests weighted.
-        options["class_weight"] = "balanced_subsample" if self.balanced else None
-        return RandomForestClassifier(**options)
+        forest = RandomForestClassifier if self.kind == "random_forest" else ExtraTreesClassifier
+        return forest(**{"n_estimators": self.n_estimators, **options})
 
     def _best_rounds(
         self, features: np.ndarray, labels: np.ndarray, weights: np.ndarray, seed: int
     ) -> int:
         train, watched = next(shuffled_splits(1, seed).split(features, labels))
         probe = clone(self.model_).set_params(early_stopping_rounds=EARLY_STOPPING_ROUNDS)
-        # The watched loss must be the one that is minimised, class balance included.
-        balanced = weights * np.where(labels == 1, probe.scale_pos_weight, 1)
         probe.fit(
             features[train],
             labels[train],
             sample_weight=weights[train],
             eval_set=[(features[watched], labels[watched])],
-            sample_weight_eval_set=[balanced[watched]],
             verbose=False,
         )
         return probe.best_iteration + 1

@@ -17,7 +17,7 @@ from vo_agn.training import toolkit
 from vo_agn.training.nep import paper
 from vo_agn.training.nep.card import N_FOLDS
 from vo_agn.training.nep.sample import Sample
-from vo_agn.training.nep.voter import N_TREES, fit_limit, toolkit_inputs
+from vo_agn.training.nep.voter import N_TREES, toolkit_inputs
 
 Result = TypeVar("Result")
 Split = tuple[np.ndarray, np.ndarray]
@@ -88,7 +88,7 @@ def by_repeat(splits: Sequence[Split], values: Sequence[np.ndarray]) -> np.ndarr
 class Iteration:
     """The held-out results of one iteration. Arrays have shape (repeats, rows).
 
-    A model's decision is positive for an AGN. `is_inside` says which sources lay in the ellipsoids.
+    A model's decision is positive for an AGN.
     """
 
     number: int
@@ -96,7 +96,6 @@ class Iteration:
     splits: list[Split]
     parameters: dict[str, dict[str, Any]]
     decisions: dict[str, np.ndarray]
-    is_inside: np.ndarray
 
     def scores(self, model: str) -> dict[str, float]:
         """Return the five metrics over the splits, with their spreads."""
@@ -112,7 +111,7 @@ class Iteration:
 
 def run_iteration(number: int, sample: Sample, effort: Effort, journal: Path) -> Iteration:
     """Score every model, the voter and, in the first iteration, the stack."""
-    options = {"n_features": paper.N_FEATURES[number], "n_estimators": effort.trees}
+    options: dict[str, Any] = {"n_features": paper.N_FEATURES[number], "n_estimators": effort.trees}
     parameters = paper.parameters(number)
     if effort.search:
         parameters |= _tuned(toolkit.model_grid(**options), sample, effort, journal)
@@ -128,15 +127,13 @@ def run_iteration(number: int, sample: Sample, effort: Effort, journal: Path) ->
         decisions["stack"] = by_repeat(once, [fold["stack"] for fold in stacked])
     else:
         members = [name for name in models if name.startswith(paper.SECOND_VOTER_MEMBERS)]
-    decisions["voter"] = sum(decisions[name] > 0 for name in members) - np.float64(len(members) / 2)
-    is_inside = np.ones(decisions["voter"].shape, bool)
-    if number == 1:
-        is_inside = by_repeat(splits, effort.on_each("Ellipsoids", _inside, splits, sample))
-    else:
+    votes = np.sum([decisions[name] > 0 for name in members], axis=0)
+    decisions["voter"] = votes - len(members) / 2
+    if number == 2:
         # The paper keeps only the blue ones, since the first iteration has dealt with the red.
         is_blue = sample.magnitude("n2") < sample.magnitude("n4")
         decisions["voter with N2-N4 < 0"] = np.where(is_blue, decisions["voter"], -len(members))
-    return Iteration(number, sample, splits, parameters, decisions, is_inside)
+    return Iteration(number, sample, splits, parameters, decisions)
 
 
 def second_sample(sample: Sample, is_missed: np.ndarray) -> Sample:
@@ -179,7 +176,3 @@ def _decisions(
     # Else the dummy would make the same guesses in every fold.
     seeded = {n: clone(m).set_params(random_state=int(test.sum())) for n, m in models.items()}
     return {name: seeded.pop(name).fit(*training).decision_function(held_out) for name in models}
-
-
-def _inside(train: np.ndarray, test: np.ndarray, sample: Sample) -> np.ndarray:
-    return fit_limit(sample.select(train)).predict(toolkit_inputs(sample)[0][test])

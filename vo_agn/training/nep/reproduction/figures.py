@@ -18,6 +18,7 @@ from vo_agn.viewers.plots.groups import BLUE, VERMILION
 from vo_agn.viewers.sed_plot import saved_panels
 
 CLASSES = (("galaxies", BLUE), ("AGN", VERMILION))
+WEIGHT_EDGES = np.linspace(0, 1, 26)
 INCHES_PER_MODEL = 0.24
 
 
@@ -27,7 +28,9 @@ def draw_weights(iteration: Iteration, path: Path) -> None:
         for ax, (kind, weights) in zip(axes, tables.fuzzy_weights(iteration).items(), strict=True):
             for label, (name, colour) in enumerate(CLASSES):
                 chosen = weights[iteration.sample.labels == label]
-                ax.hist(chosen, 25, (0, 1), density=True, histtype="step", color=colour, label=name)
+                ax.hist(
+                    chosen, WEIGHT_EDGES, density=True, histtype="step", color=colour, label=name
+                )
             ax.set(xlabel=f"{kind.capitalize()} weight", ylabel="Density")
             ax.legend(loc="upper left")
 

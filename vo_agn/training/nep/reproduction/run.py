@@ -150,8 +150,8 @@ def _write_second_iteration(
     output: _Output, first: Iteration, sample: Sample, authors: Table | None, effort: Effort
 ) -> None:
     if authors is not None and IDENTIFIER in {*authors.colnames} & {*sample.table.colnames}:
-        is_missed = np.isin(*(np.asarray(t[IDENTIFIER], str) for t in (sample.table, authors)))
-        whose = "the authors' voter"
+        ours, theirs = (np.asarray(table[IDENTIFIER], str) for table in (sample.table, authors))
+        is_missed, whose = np.isin(ours, theirs), "the authors' voter"
     else:
         is_missed, whose = first.decisions["voter"][0] < 0, "our voter"
     has_bands = set(paper.SECOND_ITERATION_BANDS) <= set(sample.bands)

@@ -56,14 +56,20 @@ def cross_validate(sample: Sample, first: Iteration, effort: Effort) -> dict[str
         for name in folds[0]
     }
     for name in (ALL, AKARI):
-        flag, probability = answers[name]
-        is_likely = np.where(flag < 0, -1, np.nan_to_num(probability) >= VERDICT_PROBABILITY)
+        probability = np.asarray(answers[name].rank)
+        is_likely = np.where(np.isnan(probability), -1, probability >= VERDICT_PROBABILITY)
         answers[f"{name}, nep_p_agn >= {VERDICT_PROBABILITY}"] = Answers(is_likely, probability)
     margin = first.decisions[VOTER]
-    ranks = np.where(first.is_inside, margin - margin.min(), np.nan)
-    answers[VOTER] = Answers(np.where(first.is_inside, margin > 0, -1), ranks)
+    is_inside = by_repeat(first.splits, effort.on_each("Ellipsoids", _inside, first.splits, first))
+    ranks = np.where(is_inside, margin - margin.min(), np.nan)
+    answers[VOTER] = Answers(np.where(is_inside, margin > 0, -1), ranks)
     answers[LEE] = Answers(lee2007(sample.to_sources())[None], None)
     return answers
+
+
+def _inside(train: np.ndarray, test: np.ndarray, first: Iteration) -> np.ndarray:
+    limit = voter.fit_limit(first.sample.select(train))
+    return limit.predict(voter.toolkit_inputs(first.sample)[0][test])
 
 
 def _conditions(sample: Sample) -> dict[str, Sources]:
@@ -166,7 +172,7 @@ def calibration_rows(sample: Sample, answers: dict[str, Answers]) -> Rows:
     for mix, mix_weights in mixes(sample).items():
         for name in (ALL, AKARI):
             for n2, chosen in spans.items():
-                p = np.where(chosen, answers[name].rank, np.nan)  # type: ignore[arg-type]
+                p = np.where(chosen, np.asarray(answers[name].rank), np.nan)
                 labels, weights = np.broadcast_arrays(sample.labels, mix_weights, p)[:2]
                 rows += [
                     {"mix": mix, "selection": name, "n2": n2, **span}
