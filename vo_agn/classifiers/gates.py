@@ -15,6 +15,9 @@ from vo_agn.columns.verdict import RedshiftKind
 from vo_agn.sky.galactic import in_galactic_zone
 from vo_agn.sources import Magnitudes, Sources
 
+# NumPy compares small integers with a plain int far faster than with an enum member.
+OK = Status.OK.value
+
 # The five-class models know nothing beyond this (Daoutis et al. 2023).
 MAX_REDSHIFT = 0.1
 # 300 km/s. Stars move as fast, and tables write 0 for a redshift that nobody measured.
@@ -37,7 +40,7 @@ def first_reason(*rules: tuple[np.ndarray, int | np.ndarray]) -> np.ndarray:
 
 def failing(status: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Turn statuses into a rule for `first_reason`."""
-    return status != Status.OK.value, status
+    return status != OK, status
 
 
 class Redshift(NamedTuple):
@@ -123,12 +126,12 @@ def nearby_galaxy_status(
     shape = sources["morphology"]
     is_unproven = ~is_extragalactic(sources) & (shape != Morphology.EXTENDED.value)
     is_assumed = redshift.kind == RedshiftKind.ASSUMED.value
-    g, r = point_source_g_r(sources)
+    totals = sources.band("g").measured, sources.band("r").measured
     return first_reason(
         (redshift.status == Status.REDSHIFT_TOO_HIGH.value, Status.REDSHIFT_TOO_HIGH),
         (shape == Morphology.POINT.value, Status.STAR),
-        (is_unproven & stars.is_bare_photosphere(wise, g, r), Status.STAR),
-        (is_assumed & stars.is_quasar_like(wise, g, r), Status.REDSHIFT_UNKNOWN),
+        (is_unproven & stars.is_bare_photosphere(wise, *point_source_g_r(sources)), Status.STAR),
+        (is_assumed & stars.is_quasar_like(wise, *totals), Status.REDSHIFT_UNKNOWN),
         failing(redshift.status),
     )
 

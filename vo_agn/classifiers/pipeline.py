@@ -5,24 +5,23 @@ from numbers import Real
 import numpy as np
 
 from vo_agn.classifiers import cuts, gates
-from vo_agn.classifiers.activity import DEFAULT_THRESHOLD, ActivityModel
-from vo_agn.classifiers.gates import failing, first_reason
+from vo_agn.classifiers.activity import ActivityModel
+from vo_agn.classifiers.gates import OK, failing, first_reason
 from vo_agn.classifiers.inputs import G_R, W1_W2, W2_W3, Inputs, model_inputs
 from vo_agn.classifiers.kinds import profile_fit_wise, with_stand_in_magnitudes
 from vo_agn.classifiers.model_file import ModelFile
 from vo_agn.classifiers.nep import NEPClassifier
 from vo_agn.classifiers.selection import ModelChoice, models_by_task
-from vo_agn.classifiers.verdict import Opinion, cut_opinion, decide
+from vo_agn.classifiers.training_range import is_too_red_for_its_luminosity
+from vo_agn.classifiers.verdict import Evidence, Target, decide
 from vo_agn.columns import COLUMNS, Status
-from vo_agn.columns.verdict import PROBABILITY_NAMES, Activity, Method
+from vo_agn.columns.verdict import PROBABILITY_NAMES
 from vo_agn.exceptions import InputError
 from vo_agn.sources import Sources
 
 # Few enough that a block's many temporary arrays stay in the processor's cache.
 ROWS_PER_BLOCK = 2**15
 NEP_ANSWERS = ("nep_agn", "nep_p_agn", "nep_votes")
-# NumPy compares small integers with a plain int far faster than with an enum member.
-OK, STAR, MISSING_BAND = Status.OK.value, Status.STAR.value, Status.MISSING_BAND.value
 
 
 def _check_targets(purity: float | None, completeness: float | None) -> None:
@@ -52,10 +51,9 @@ class Classifiers:
     ) -> None:
         self.models = [activity, nep]
         self._activity = ActivityModel(activity)
-        self._threshold = self._activity.threshold(purity=purity, completeness=completeness)
+        threshold = self._activity.threshold(purity=purity, completeness=completeness)
         self._nep = NEPClassifier(nep, purity=purity, completeness=completeness)
-        self._purity = purity
-        self._has_target = purity is not None or completeness is not None
+        self._target = Target(purity, purity is None and completeness is None, threshold)
 
     @classmethod
     def select(
@@ -98,37 +96,40 @@ class Classifiers:
                 columns[name][block] = values
         return sources.with_columns(columns)
 
-    def _classify_block(self, sources: Sources, assume_nearby: bool) -> dict[str, np.ndarray]:
-        colours_only = "w1_w2" in sources and not sources.has_band("w2")
-        sources = with_stand_in_magnitudes(sources)
+    def _classify_block(self, given: Sources, assume_nearby: bool) -> dict[str, np.ndarray]:
+        colours_only = "w1_w2" in given and not given.has_band("w2")
+        sources = with_stand_in_magnitudes(given)
         wise = profile_fit_wise(sources)
         flagged, w3_flagged = gates.wise_artefacts(sources)
         barred = gates.place_and_spectrum(sources)
         veto = first_reason(failing(barred), failing(gates.wise_status(sources, wise, flagged)))
         redshift = gates.best_redshift(sources, assume_nearby=assume_nearby)
-        inputs = model_inputs(sources, takes_limits=self._activity.takes_limits)
         nearby = gates.nearby_galaxy_status(sources, wise, redshift)
-        is_unclean = w3_flagged | (sources["sdss_clean"] == 0)
-        status = _activity_status(sources, inputs, veto, nearby, is_unclean)
-        activity, p_is_agn = self._activity_columns(inputs, status)
+        inputs = model_inputs(sources, takes_limits=self._activity.takes_limits)
+        w1_w2, _, g_r, r_w1 = inputs.colours.values
+        is_outside = ~self._activity.training_range.contains(inputs.colours)
+        if not colours_only:
+            is_outside |= is_too_red_for_its_luminosity(wise[0].value, g_r, redshift.value)
+        status = first_reason(
+            failing(veto),
+            failing(_activity_status(sources, inputs, nearby, w3_flagged)),
+            (is_outside, Status.OUTSIDE_TRAINING_RANGE),
+        )
         columns = {
-            **activity,
+            **self._activity_columns(inputs, status),
             **_gated_nep(sources, barred),
             **cuts.wise_cuts(wise, colours_only=colours_only),
             "lee2007": cuts.lee2007(sources),
             "redshift": redshift.value,
             "redshift_kind": redshift.kind,
         }
-        opinions = self._opinions(columns, p_is_agn, veto == OK, w3_flagged)
-        return columns | decide(opinions, _reason_for_no_verdict(sources, columns, veto))
+        has_only_akari = ~np.isnan(sources["n2_mag"]) & np.isnan(w1_w2)
+        evidence = Evidence(columns, veto, columns["p_is_agn"], r_w1, w3_flagged, has_only_akari)
+        return columns | decide(evidence, self._target)
 
-    def _activity_columns(
-        self, inputs: Inputs, status: np.ndarray
-    ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        colours = inputs.colours
-        is_outside = ~self._activity.training_range.contains(colours)
-        status = first_reason(failing(status), (is_outside, Status.OUTSIDE_TRAINING_RANGE))
-        rows = np.flatnonzero(status == OK)
+    def _activity_columns(self, inputs: Inputs, status: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the five-class columns, and the model's own `p_is_agn`."""
+        colours, rows = inputs.colours, np.flatnonzero(status == OK)
         prediction = self._activity.predict(colours.select(rows))
         answers = {
             "activity": prediction.activity,
@@ -136,75 +137,37 @@ class Classifiers:
             "p_is_agn": prediction.p_is_agn,
             **dict(zip(PROBABILITY_NAMES, prediction.probabilities, strict=True)),
         }
-        columns = {name: _spread(name, v, rows, len(status)) for name, v in answers.items()}
-        p_is_agn = columns.pop("p_is_agn")
-        columns["activity_status"] = status
-        columns["photometry"] = inputs.photometry
-        columns["w1_w2"], columns["g_r"] = colours.values[W1_W2], colours.values[G_R]
-        columns["w2_w3"] = np.where(colours.w3_is_limit, np.nan, colours.values[W2_W3])
-        return columns, p_is_agn
-
-    def _opinions(
-        self,
-        columns: dict[str, np.ndarray],
-        p_is_agn: np.ndarray,
-        allowed: np.ndarray,
-        w3_flagged: np.ndarray,
-    ) -> list[Opinion]:
-        def cut(method: Method, usable: np.ndarray) -> Opinion:
-            return cut_opinion(method, usable & (columns[method.name.lower()] == 1), self._purity)
-
-        has_nep, has_activity = columns["nep_status"] == OK, columns["activity_status"] == OK
-        nep_p_agn = columns["nep_p_agn"]
-        # Unless a target sets it, nep_agn's threshold is the one with the best F1.
-        nep_agn = columns["nep_agn"] if self._has_target else nep_p_agn >= DEFAULT_THRESHOLD
-        # Dwarf starbursts have dust as hot as an AGN's, and the model knows them by their host.
-        is_starburst = (columns["activity"] == Activity.SF.value) & ~np.isnan(columns["redshift"])
-        return [
-            cut(Method.ASSEF2018_R90, allowed & ~is_starburst),
-            Opinion(Method.NEP, allowed & has_nep, nep_agn, nep_p_agn),
-            Opinion(Method.ACTIVITY, has_activity, p_is_agn >= self._threshold, p_is_agn),
-            cut(Method.MATEOS2012, allowed & ~w3_flagged),
-            cut(Method.LEE2007, allowed & (columns["nep_status"] != STAR)),
-        ]
+        return {
+            **{name: _spread(name, values, rows, len(status)) for name, values in answers.items()},
+            "activity_status": status,
+            "photometry": inputs.photometry,
+            "w1_w2": colours.values[W1_W2],
+            "w2_w3": np.where(colours.w3_is_limit, np.nan, colours.values[W2_W3]),
+            "g_r": colours.values[G_R],
+        }
 
 
 def _activity_status(
-    sources: Sources, inputs: Inputs, veto: np.ndarray, nearby: np.ndarray, is_unclean: np.ndarray
+    sources: Sources, inputs: Inputs, nearby: np.ndarray, w3_flagged: np.ndarray
 ) -> np.ndarray:
     """Give the reason that tells most: what a source is, before what its photometry lacks."""
-    is_missing = inputs.status == MISSING_BAND
+    is_missing = inputs.status == Status.MISSING_BAND.value
     no_wise, no_sdss = gates.absence(sources, "allwise"), gates.absence(sources, "sdss")
     values = inputs.colours.values
     return first_reason(
-        failing(veto),
         ((nearby != OK) & (nearby != Status.REDSHIFT_UNKNOWN.value), nearby),
         (is_missing & (no_wise != OK) & np.isnan(values[W1_W2]), no_wise),
         (is_missing & (no_sdss != OK) & np.isnan(values[G_R]), no_sdss),
         failing(inputs.status),
-        (is_unclean, Status.ARTEFACT),
+        (w3_flagged | (sources["sdss_clean"] == 0), Status.ARTEFACT),
         failing(nearby),
     )
 
 
 def _gated_nep(sources: Sources, barred: np.ndarray) -> dict[str, np.ndarray]:
     own, no_akari = sources["nep_status"], gates.absence(sources, "akari")
-    is_absent = (own == MISSING_BAND) & (no_akari != OK)
+    is_absent = (own == Status.MISSING_BAND.value) & (no_akari != OK)
     status = first_reason((is_absent, no_akari), failing(barred), failing(own))
     rows = np.flatnonzero(status == OK)
     answers = {name: _spread(name, sources[name][rows], rows, len(status)) for name in NEP_ANSWERS}
     return {**answers, "nep_status": status}
-
-
-def _reason_for_no_verdict(
-    sources: Sources, columns: dict[str, np.ndarray], veto: np.ndarray
-) -> np.ndarray:
-    activity, nep = columns["activity_status"], columns["nep_status"]
-    only_akari = ~np.isnan(sources["n2_mag"]) & np.isnan(columns["w1_w2"])
-    return first_reason(
-        failing(veto),
-        ((activity == STAR) | (nep == STAR), Status.STAR),
-        (only_akari, nep),
-        (columns["assef2018_r90"] == 0, Status.NO_EVIDENCE),
-        failing(activity),
-    )

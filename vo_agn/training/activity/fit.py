@@ -14,7 +14,7 @@ from vo_agn.columns.verdict import Activity
 
 # Errors up to these are already in the training galaxies' own scatter.
 OWN_ERRORS = np.array([0.1, 0.25, 0.05])[:, None]
-SMOOTHING = np.array([0.0075, 0.035, 0.0075, 0.035])[:, None]
+SMOOTHING = np.array([0.015, 0.07, 0.015, 0.07])[:, None]
 SHARE_NOISY = 0.3
 SHARE_WITH_LIMIT = 0.2
 SHARE_WITHOUT_R_W1 = 0.3
@@ -22,7 +22,7 @@ SHARE_WITHOUT_R_W1 = 0.3
 SHARE_CENSORED = 0.15
 MEAN_LIMIT_EXCESS = 1.0
 # Most passive galaxies have a limit, and their other colours still show what the class is like.
-WEIGHT_OF_LIMIT_AS_DETECTION = 0.15
+WEIGHT_OF_LIMIT_AS_DETECTION = 0.25
 # Those of Daoutis et al. 2023, whose three colours are all that a draw without r-W1 has.
 PAPER_REDSHIFTS = (0.02, 0.08)
 # An old population with g-r of 0.85 reddens by about 2.5 per unit redshift, a young one by less.
@@ -32,10 +32,10 @@ G_R_PER_REDSHIFT = 2.5 / 0.85
 class Recipe(NamedTuple):
     """The network's size, and how long it is trained."""
 
-    hidden: tuple[int, int] = (32, 24)
+    hidden: tuple[int, int] = (48, 32)
     draws_per_round: int = 150_000
     learning_rates: tuple[float, ...] = (0.01, 0.01, 0.01, 0.005, 0.003, 0.001, 0.0003, 0.0001)
-    penalty: float = 0.6
+    penalty: float = 0.4
 
 
 class Galaxies(NamedTuple):

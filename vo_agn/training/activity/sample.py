@@ -16,6 +16,7 @@ from vo_agn.formats import read_input
 from vo_agn.photometry import cells
 from vo_agn.photometry.recognise import recognise
 from vo_agn.sources import Sources
+from vo_agn.training.activity.assemble import assemble_training_set
 from vo_agn.training.emission_lines import label_spectra
 
 LABEL_CODES = {label: code for code, label in enumerate(Activity.labels())} | {"": NULL_CODE}
@@ -132,8 +133,4 @@ def read_sample(
 
 def load_sample(data: Any) -> Sample:
     """Read `data`, or if it is None assemble the paper's training set from the archives."""
-    if data is None:
-        from vo_agn.training.activity.assemble import assemble_training_set
-
-        data = assemble_training_set()
-    return read_sample(data)
+    return read_sample(assemble_training_set() if data is None else data)

@@ -20,7 +20,7 @@ from vo_agn.training.activity.scores import class_scores, recall_line
 from vo_agn.version import __version__
 
 N_FOLDS = 4
-SEYFERT_COPIES = 2
+SEYFERT_COPIES = 3
 DEFAULT_RECIPE = Recipe()
 
 

@@ -1,0 +1,83 @@
+"""Classifying a user's table: a million rows in Python, and a hundred on the command line."""
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from astropy.table import MaskedColumn, Table
+
+import vo_agn
+from benchmarks.harness import Case, command
+
+ROWS = {"small": 100_000, "large": 1_000_000}
+COMMAND_ROWS = 100
+FOREST, IMPORTS = "scikit-learn forest, prediction alone", "importing astropy.table and sklearn"
+# W1-W2, W2-W3, g-r and r-W1 of the five classes, simulated.
+CENTRES = np.array(
+    [
+        (0.12, 3.3, 0.45, 2.2),
+        (0.35, 3.0, 0.78, 3.0),
+        (0.03, 2.2, 0.78, 2.8),
+        (0.10, 3.2, 0.72, 2.8),
+        (0.00, 1.1, 0.74, 2.4),
+    ]
+)
+SPREADS = (0.12, 0.5, 0.1, 0.3)
+
+
+def simulated_galaxies(n_rows: int, seed: int = 0) -> tuple[Table, np.ndarray, np.ndarray]:
+    """Return nearby galaxies all over the sky, their three colours and their classes."""
+    rng = np.random.default_rng(seed)
+    labels = rng.choice(len(CENTRES), n_rows, p=(0.6, 0.1, 0.1, 0.1, 0.1))
+    colours = CENTRES[labels] + rng.normal(0, SPREADS, (n_rows, len(SPREADS)))
+    w1_w2, w2_w3, g_r, r_w1 = colours.T
+    w1 = rng.uniform(11, 15, n_rows)
+    bands = {"w1": w1, "w2": w1 - w1_w2, "w3": w1 - w1_w2 - w2_w3, "g": w1 + r_w1 + g_r}
+    table = Table(
+        {
+            "ra": rng.uniform(0, 360, n_rows),
+            "dec": np.degrees(np.arcsin(rng.uniform(-1, 1, n_rows))),
+            "redshift": rng.uniform(0.01, 0.1, n_rows),
+        }
+    )
+    for name, values in {**bands, "r": w1 + r_w1}.items():
+        table[name], table[f"{name}_err"] = values, rng.uniform(0.01, 0.1, n_rows)
+    table["w3_err"] = MaskedColumn(table["w3_err"], mask=rng.random(n_rows) < 0.2)
+    return table, colours[:, :3], labels
+
+
+def _mostly_null(table: Table) -> Table:
+    rng, sparse = np.random.default_rng(1), table.copy()
+    for name in ("w3", "g", "r", "redshift"):
+        sparse[name] = MaskedColumn(table[name], mask=rng.random(len(table)) < 0.9)
+    return sparse
+
+
+def cases(scale: str) -> Iterator[Case]:
+    """Yield the cases."""
+    from sklearn.ensemble import RandomForestClassifier
+
+    _, *training = simulated_galaxies(20_000, seed=1)
+    forest = RandomForestClassifier(120, max_leaf_nodes=30, random_state=0).fit(*training)
+    table, colours, _ = simulated_galaxies(ROWS[scale])
+    vo_agn.classify_table(table[:10])  # imports are timed on the command line
+    for kind, rows in (("rows", table), ("mostly-null rows", _mostly_null(table))):
+        yield Case(
+            f"classify_table, {len(rows):,} {kind}",
+            "Python",
+            partial(vo_agn.classify_table, rows),
+            {FOREST: partial(forest.predict_proba, colours)},
+            {FOREST: 2.0},
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        given, result = Path(folder, "galaxies.csv"), Path(folder, "result.vot")
+        table[:COMMAND_ROWS].write(given)
+        yield Case(
+            f"vo-agn table, {COMMAND_ROWS} rows, whole process",
+            "command line",
+            command("python", "-m", "vo_agn", "table", given, "-o", result),
+            {IMPORTS: command("python", "-c", "import astropy.table, sklearn.ensemble")},
+            {IMPORTS: 1.0},
+        )

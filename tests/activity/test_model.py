@@ -1,0 +1,148 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import vo_agn
+from benchmarks.bench_classify import simulated_galaxies
+from tests.activity.rows import ELLIPTICAL, QUASAR, SEYFERT, SPIRAL, answer, classify, probabilities
+from vo_agn.classifiers import network, pipeline
+from vo_agn.classifiers.colours import classify_colours
+from vo_agn.classifiers.model_file import ModelFile, bundled_model
+from vo_agn.columns.verdict import Activity
+
+PAPERS = {
+    "w1mag_2": 12.45,
+    "w2mag_2": 12.0,
+    "w3mag_2": 9.47,
+    "fiberMag_g": 18.35,
+    "fiberMag_r": 17.5,
+}
+COLOURS = ("w1_w2", "w2_w3", "g_r")
+
+
+def colours(result):
+    return [result[name] for name in COLOURS]
+
+
+def test_each_kind_of_photometry_is_put_on_the_papers_scale():
+    plain, papers = answer(SEYFERT), answer(PAPERS)
+    assert (plain["photometry"], papers["photometry"]) == ("profile+total", "aperture+fibre")
+    assert colours(plain) == pytest.approx([0.45, 2.53, 0.85], abs=1e-5)
+    assert colours(papers) == pytest.approx(colours(plain), abs=1e-5)
+    hecate = answer({"PGC": 1, "WF1": 12.45, "WF2": 12, "WF3": 9.47, "G": 16.3, "R": 15.5})
+    assert (hecate["photometry"], hecate["activity"]) == ("forced+total", "agn")
+
+
+def test_the_papers_kinds_are_preferred_when_whole_and_never_mixed():
+    both = {**SPIRAL, **PAPERS}
+    result = classify(both, {**both, "w3mag_2": None}, {**both, "fiberMag_g": None})
+    assert result["photometry"].tolist() == ["aperture+fibre", "profile+fibre", "aperture+total"]
+    assert result["w1_w2"].tolist() == pytest.approx([0.45, 0.10, 0.45], abs=1e-5)
+
+
+def test_reddening_beyond_the_training_galaxies_is_removed():
+    dusty = {**SPIRAL, "g": SPIRAL["g"] + 0.3 * 3.303, "r": SPIRAL["r"] + 0.3 * 2.285, "ebv": 0.34}
+    dusty |= {"w1": SPIRAL["w1"] + 0.3 * 0.184, "w2": SPIRAL["w2"] + 0.3 * 0.113}
+    result = classify({**SPIRAL, "ebv": 0.02}, dusty, {**dusty, "ebv": 0.0})
+    assert result["activity"][0] == result["activity"][1] == "sf" != result["activity"][2]
+    assert result["g_r"][1] == pytest.approx(result["g_r"][0], abs=1e-4)
+
+
+def test_a_w3_limit_is_no_colour_but_still_gives_a_class():
+    red = {**ELLIPTICAL, "w3": 10.0}
+    result = classify({**red, "w3_err": 0.05}, {**red, "w3_err": None}, {**red, "w3_err": 2.0})
+    assert result["w2_w3"].mask.tolist() == [False, True, True]
+    assert result["activity"].tolist()[1:] == ["passive", "passive"]
+    assert result["p_passive"][1] > 2 * result["p_passive"][0]
+
+
+def test_larger_errors_give_wider_probabilities():
+    weak = {**SEYFERT, "w1": 12.35}
+    errors = [{f"{band}_err": e for band in ("w1", "w2", "w3", "g", "r")} for e in (0.02, 0.2)]
+    sharp, blurred = probabilities(classify(*({**weak, **e} for e in errors)))
+    assert blurred.max() < sharp.max() - 0.1
+
+
+def test_redshift_and_brightness_do_not_sway_the_model():
+    shifted = {name: value + 2 for name, value in SEYFERT.items()} | {"redshift": 0.09}
+    near, far = probabilities(classify(SEYFERT, shifted))
+    assert near == pytest.approx(far, abs=2e-3)
+
+
+def test_a_row_gets_the_same_bits_in_any_order_or_batch(monkeypatch):
+    table = simulated_galaxies(3000)[0]
+    whole = vo_agn.classify_table(table)
+    order = np.random.default_rng(0).permutation(len(table))
+    monkeypatch.setattr(pipeline, "ROWS_PER_BLOCK", 777)
+    for rows in (order, order[:1], order[1:4], order[4:37]):
+        part = vo_agn.classify_table(table[rows])
+        for name in ("p_is_agn", "p_sf", "p_liner", "activity_set", "is_agn_status"):
+            assert part[name].tolist() == whole[name][rows].tolist()
+    assert np.nanmax(np.abs(probabilities(whole).sum(axis=1) - 1)) < 1e-6
+
+
+def test_the_bundled_networks_sums_are_exact():
+    bound = network.MAX_FEATURE
+    for number in range(3):
+        layer = bundled_model("activity").arrays[f"layer{number}"]
+        assert (network.on_grid(layer) == layer).all()
+        bound = np.abs(layer).sum(axis=1).max() * max(bound, 1)
+    assert bound < 2**53 * network.STEP**4
+
+
+def test_a_result_classified_again_is_unchanged():
+    first = classify(SPIRAL, QUASAR, {**ELLIPTICAL, **PAPERS}, {**SEYFERT, "ebv": 0.2})
+    again = vo_agn.classify_table(first)
+    for name in (*COLOURS, "p_is_agn", "p_agn", "activity_status", "photometry", "redshift"):
+        assert again[name].tolist() == first[name].tolist()
+
+
+@given(st.lists(st.none() | st.floats(width=32) | st.floats(8, 20), min_size=11, max_size=11))
+def test_any_numbers_give_an_answer_or_a_reason(values):
+    names = [*SPIRAL, *(f"{band}_err" for band in list(SPIRAL)[:5])]
+    result = answer(dict(zip(names, values, strict=True)))
+    assert (result["is_agn"] is None) == (result["is_agn_status"] != "ok")
+    assert (result["activity"] is None) == (result["activity_status"] != "ok")
+
+
+def test_bare_colours_are_classified_as_the_adql_functions_do():
+    result = answer({"w1_w2": 0.5, "w2_w3": 3.0, "g_r": 0.8})
+    activity, p_is_agn = classify_colours([0.5, np.nan, 0.5, np.inf], 3.0, [0.8, 0.8, 3.0, 0.8])
+    assert activity.tolist() == [Activity.AGN, -1, -1, -1]
+    assert np.isnan(p_is_agn[1:]).all()
+    assert (result["activity"], result["p_is_agn"]) == ("agn", p_is_agn[0])
+    assert (result["mateos2012"], result["assef2018_r90"], result["w2_mag"]) == (False, None, None)
+
+
+def test_purity_and_completeness_move_the_verdict_alone():
+    table = simulated_galaxies(2000)[0]
+    choices = ({"purity": 0.8}, {"purity": 0.4}, {"completeness": 0.9})
+    results = [vo_agn.classify_table(table, **choice) for choice in choices]
+    pure, loose, complete = (result["is_agn"].filled(False).sum() for result in results)
+    assert 0 < pure < loose < complete
+    assert results[0]["p_agn"].tolist() == results[2]["p_agn"].tolist()
+
+
+def test_a_cut_less_reliable_than_the_purity_is_not_used():
+    wedge_only = {"w1": 12.6, "w2": 12.0, "w3": 9.6}
+    assert classify(wedge_only, QUASAR, purity=0.8)["is_agn"].tolist() == [None, True]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"purity": 90}, "between 0 and 1"),
+        ({"completeness": np.nan}, "between 0 and 1"),
+        ({"purity": "high"}, "between 0 and 1"),
+        ({"purity": 0.9, "completeness": 0.5}, "not both"),
+        ({"model": "daoutis"}, "neither a file nor one of"),
+        ({"model": 3}, "name or its path"),
+        ({"model": ["activity", "activity"]}, "Two models"),
+        ({"model": __file__}, "not a model"),
+        ({"model": ModelFile({"task": "activity", "kind": "network"}, {})}, "lacks"),
+    ],
+)
+def test_bad_choices_are_refused(options, message):
+    with pytest.raises(vo_agn.InputError, match=message):
+        classify(SPIRAL, **options)

@@ -1,0 +1,173 @@
+import numpy as np
+import pytest
+
+from tests.activity.rows import ELLIPTICAL, QUASAR, SEYFERT, SPIRAL, answer, without
+from vo_agn.classifiers.pipeline import Classifiers
+from vo_agn.columns import COLUMNS, Status
+from vo_agn.columns.identity import Coverage
+from vo_agn.columns.status import STATUS_MEANINGS
+from vo_agn.sources import Sources
+
+ORION = {"ra": 83.8, "dec": -5.4}
+NO_Z = without(SEYFERT, "redshift")
+AKARI_AGN = {"n2_mag": 19.2, "n3_mag": 18.8, "n4_mag": 18.4}
+STARS = {
+    "sun": {"w1": 11.5, "w2": 11.53, "w3": 11.45, "g": 13.4, "r": 12.95},
+    "K dwarf": {"w1": 11.0, "w2": 11.06, "w3": 10.95, "g": 13.85, "r": 13.05},
+    "M dwarf": {"w1": 11.0, "w2": 10.85, "w3": 10.7, "g": 17.0, "r": 15.55},
+    "saturated": {"w1": 4.5, "w2": 3.7, "w3": 4.4, "g": 8.5, "r": 7.7},
+    "AGB": {"w1": 9.2, "w2": 8.2, "w3": 6.7, "g": 19.0, "r": 16.0},
+    "bright dusty AGB": {"w1": 5.5, "w2": 4.4, "w3": 1.9},
+    "T dwarf": {"w1": 15.2, "w2": 13.0, "w3": 11.8},
+    "Y dwarf": {"w1": 17.8, "w2": 14.0, "w3": 11.5},
+    "L dwarf with a limit": {"w1": 15.0, "w2": 14.1, "w3": 12.3, "w3_err": None},
+}
+
+
+@pytest.mark.parametrize(
+    ("row", "activity", "is_agn"),
+    [(SPIRAL, "sf", False), (SEYFERT, "agn", True), (ELLIPTICAL, "passive", False)],
+)
+def test_a_nearby_galaxy_gets_a_class_and_the_models_verdict(row, activity, is_agn):
+    result = answer(row)
+    assert (result["activity"], result["is_agn"]) == (activity, is_agn)
+    assert (result["is_agn_method"], result["redshift_kind"]) == ("activity", "spectroscopic")
+    assert activity in result["activity_set"].split(",")
+
+
+@pytest.mark.parametrize(
+    ("row", "status"),
+    [
+        ({**SEYFERT, "redshift": 0.1}, "ok"),
+        ({**SEYFERT, "redshift": 0.1001}, "redshift_too_high"),
+        ({**SEYFERT, "redshift": None}, "redshift_unknown"),
+        ({**SEYFERT, "redshift": 0.0}, "redshift_unknown"),
+        ({**NO_Z, "redshift_phot": 0.06, "redshift_phot_err": 0.015}, "ok"),
+        ({**NO_Z, "redshift_phot": 0.06, "redshift_phot_err": 0.08}, "redshift_unknown"),
+        ({**SEYFERT, "redshift": 0.3, "redshift_phot": 0.06}, "redshift_too_high"),
+        ({**without(SPIRAL, "redshift"), "redshift_hecate": -0.0005}, "ok"),
+        ({**SEYFERT, "g": 16.6, "redshift": 0.002}, "outside_training_range"),
+        ({**SEYFERT, "morphology": "point"}, "star"),
+        ({**NO_Z, "morphology": "point"}, "star"),
+        ({**SEYFERT, "spec_class": "star"}, "star"),
+        ({**SEYFERT, "cc_flags": "0h00"}, "artefact"),
+        ({**SEYFERT, "cc_flags": "00P0"}, "artefact"),
+        ({**SEYFERT, "cc_flags": "000D"}, "ok"),
+        ({**SEYFERT, "sdss_clean": False}, "artefact"),
+        ({**SEYFERT, "g": -9999.0}, "missing_band"),
+        (without(SEYFERT, "w3"), "missing_band"),
+        ({**SEYFERT, "w2_err": None}, "upper_limit"),
+        ({**SEYFERT, "g_err": 0.3}, "low_snr"),
+        ({**SEYFERT, "g": 18.5}, "outside_training_range"),
+        ({**SEYFERT, "w3": 3.0}, "outside_training_range"),
+        ({**SEYFERT, **ORION}, "galactic"),
+    ],
+)
+def test_gates(row, status):
+    result = answer(row)
+    assert result["activity_status"] == status
+    for name in ("activity", "activity_set", "p_agn"):
+        assert (result[name] is None) == (status != "ok")
+
+
+@pytest.mark.parametrize("name", STARS)
+@pytest.mark.parametrize("redshift", [{}, {"redshift": None}, {"redshift": 0.0002}])
+def test_a_star_gets_no_class_and_no_verdict(name, redshift):
+    result = answer({**STARS[name], **redshift})
+    assert (result["activity"], result["is_agn"], result["p_is_agn"]) == (None, None, None)
+    assert result["is_agn_status"] in ("star", "saturated")
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        QUASAR,
+        without(QUASAR, "redshift"),
+        without(QUASAR, "redshift", "g", "r"),
+        without(QUASAR, "redshift", "g", "r", "w3"),
+        {**QUASAR, "redshift": None, "morphology": "point", "sdss_clean": False},
+        {**QUASAR, "cc_flags": "00dd"},
+        pytest.param({"w1": 8.395, "w2": 7.425, "w3": 5.147, "morphology": "point"}, id="3C 273"),
+    ],
+)
+def test_a_quasar_is_an_agn_without_a_class(row):
+    result = answer(row)
+    assert (result["activity"], result["is_agn"]) == (None, True)
+    assert (result["is_agn_method"], result["p_is_agn"]) == ("assef2018_r90", pytest.approx(0.9))
+
+
+@pytest.mark.parametrize("evidence", [{"redshift": 0.0033}, {"ext_flg": 5}])
+def test_a_saturated_nucleus_is_an_agn_once_it_is_known_to_be_a_galaxy(evidence):
+    nucleus = {"w1": 6.7, "w2": 5.6, "w3": 2.9}
+    assert answer(nucleus)["is_agn_status"] == "saturated"
+    assert answer({**nucleus, **evidence})["is_agn_method"] == "mateos2012"
+
+
+@pytest.mark.parametrize(
+    ("change", "status"),
+    [
+        (ORION, "galactic"),
+        ({"ra": 300.0, "dec": 35.0}, "galactic"),
+        ({"ebv": 2.0}, "galactic"),
+        ({"spec_class": "star"}, "star"),
+        ({"cc_flags": "DD00"}, "artefact"),
+    ],
+)
+def test_vetoes_outrank_the_cuts(change, status):
+    result = answer({**QUASAR, **change})
+    assert result["assef2018_r90"] is True
+    assert (result["is_agn"], result["p_is_agn"], result["is_agn_status"]) == (None, None, status)
+
+
+def test_failing_a_cut_shows_nothing():
+    result = answer({**SPIRAL, "redshift": 0.4})
+    assert (result["assef2018_r90"], result["is_agn"]) == (False, None)
+    assert result["is_agn_status"] == "no_evidence"
+
+
+def test_the_wedge_speaks_where_r90_and_the_models_do_not():
+    result = answer({"w1": 12.6, "w2": 12.0, "w3": 9.6})
+    assert (result["is_agn"], result["is_agn_method"]) == (True, "mateos2012")
+
+
+def test_the_model_does_not_overrule_the_wedge():
+    blue_nucleus = {"w1": 7.3, "w2": 6.2, "w3": 3.3, "g": 10.2, "r": 9.9, "redshift": 0.003}
+    result = answer(blue_nucleus)
+    assert (result["activity_status"], result["is_agn"]) == ("ok", True)
+    assert result["is_agn_method"] == "mateos2012"
+
+
+def test_a_dwarf_starburst_that_passes_r90_is_no_agn():
+    result = answer({"w1": 14.6, "w2": 13.9, "w3": 9.7, "g": 16.6, "r": 16.4, "redshift": 0.01})
+    assert (result["assef2018_r90"], result["activity"], result["is_agn"]) == (True, "sf", False)
+
+
+def test_akari_sources_get_the_nep_verdict_unless_barred():
+    result = answer(AKARI_AGN)
+    assert result["is_agn_method"] == "nep"
+    assert result["is_agn"] == (result["nep_p_agn"] >= 0.5)
+    for change, status in ((ORION, "galactic"), ({"spec_class": "star"}, "star")):
+        barred = answer({**AKARI_AGN, **change})
+        assert (barred["nep_status"], barred["is_agn_status"]) == (status, status)
+        assert (barred["nep_agn"], barred["nep_p_agn"], barred["is_agn"]) == (None, None, None)
+
+
+def test_an_absent_catalogue_is_named_as_the_reason():
+    coverage = np.array([Coverage.NO_COUNTERPART, Coverage.OUTSIDE_FOOTPRINT, Coverage.OK], "i2")
+    wise = {f"{band}_mag": np.full(3, SPIRAL[band], "f4") for band in ("w1", "w2", "w3")}
+    sources = Sources(3, {**wise, "sdss_match": coverage, "akari_match": coverage})
+    result = Classifiers.select().classify(sources, assume_nearby=False)
+    expected = [Status.NO_COUNTERPART, Status.OUTSIDE_FOOTPRINT, Status.MISSING_BAND]
+    assert result["activity_status"].tolist() == result["nep_status"].tolist() == expected
+
+
+@pytest.mark.parametrize("length", [0, 2])
+def test_sources_with_nothing_get_every_column(length):
+    result = Classifiers.select().classify(Sources(length), assume_nearby=True)
+    assert result["is_agn_status"].tolist() == [Status.MISSING_BAND] * length
+    for name, values in result.columns.items():
+        assert values.dtype == COLUMNS[name].kind.value[0]
+
+
+def test_every_status_is_explained():
+    assert set(STATUS_MEANINGS) == set(Status)
