@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from astropy.table import MaskedColumn
@@ -110,6 +112,23 @@ def test_trains_on_a_users_own_labels_and_bands(other_survey, tmp_path, capsys):
     assert (result["nep_agn"] == (new["kind"] == "quasar")).mean() > 0.95
     with pytest.raises(InputError, match="F444W"):
         vo_agn.classify_table(without(new, "F444W"), model=model)
+
+
+@pytest.mark.parametrize("train", [train_blend, partial(voter.train_voter, n_jobs=1)])
+def test_a_null_error_marks_a_limit_in_a_users_own_band(other_survey, train):
+    for name in OWN_BANDS[1:]:
+        other_survey[f"{name}_err"] = np.linspace(0.05, 0.15, len(other_survey))
+    own = load_sample(other_survey, label="kind", agn=["quasar"], bands=OWN_BANDS[1:])
+    other_survey["F444W_err"][0] = np.nan
+    result = vo_agn.classify_table(other_survey, model=train(own, n_trees=5))
+    assert result["nep_status"][0] == "upper_limit"
+    assert (result["nep_agn"] == (other_survey["kind"] == "quasar")).mean() > 0.9
+
+
+def test_the_voter_needs_errors(other_survey):
+    own = load_sample(other_survey, label="kind", agn=["quasar"], bands=OWN_BANDS)
+    with pytest.raises(InputError, match=r"need magnitude errors.*F200W"):
+        voter.train_voter(own)
 
 
 def test_a_smaller_agn_share_lowers_the_probabilities(other_survey):

@@ -6,7 +6,7 @@ import numpy as np
 
 from vo_agn.classifiers.model_file import ModelFile
 from vo_agn.classifiers.nep.blend import Blend, logistic
-from vo_agn.classifiers.nep.photometry import INPUT_PREFIX, Photometry, holds_band, read_band
+from vo_agn.classifiers.nep.photometry import Photometry, holds_band, read_band
 from vo_agn.classifiers.nep.voter import Voter, votes_of_score
 from vo_agn.classifiers.trees import ROWS_PER_PARTITION
 from vo_agn.columns import Status
@@ -44,7 +44,7 @@ class NEPClassifier:
     Attributes
     ----------
     input_columns
-        The columns of the user's table that the model reads as bands.
+        The columns of the user's table that the model reads as bands and their errors.
     """
 
     def __init__(
@@ -57,9 +57,7 @@ class NEPClassifier:
         self._model = model
         self._bands = model.card["bands"]
         self._thresholds = _thresholds(model.arrays, purity, completeness)
-        self.input_columns = tuple(
-            band.removeprefix(INPUT_PREFIX) for band in self._bands if band.startswith(INPUT_PREFIX)
-        )
+        self.input_columns = tuple(model.card.get("input_columns", ()))
 
     @property
     def thresholds(self) -> np.ndarray:

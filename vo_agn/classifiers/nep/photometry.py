@@ -20,8 +20,9 @@ PAPER_BANDS = (*OPTICAL, *NEAR_INFRARED)
 
 # Marks a band that is a column of the user's table, not one that vo_agn knows.
 INPUT_PREFIX = "input:"
-# Catalogues write 99, -99 or -9999 for no measurement; no real magnitude is this large.
-SENTINEL_MAGNITUDE = 50.0
+ERROR_SUFFIX = "_err"
+# Catalogues write 99, -99 or -9999 for no magnitude, and 9.999 for no error.
+SENTINEL_MAGNITUDE, SENTINEL_ERROR = 50.0, 9.0
 CATALOGUE_DECIMALS = 5
 SHAPE_WINDOW_LENGTHS = (3, 5, 8)
 
@@ -36,7 +37,7 @@ class Photometry(NamedTuple):
     @classmethod
     def of(cls, sources: Sources, bands: Sequence[str], rows: np.ndarray) -> "Photometry":
         """Gather the numbered rows. An upper limit goes to `limits`, and is NaN in `magnitudes`."""
-        names = [n for b in bands for n in (BANDS[b].column_names if b in BANDS else [b])]
+        names = [name for band in bands for name in _column_names(band)]
         picked = Sources(len(rows), {n: sources[n][rows] for n in names if n in sources})
         read = [read_band(picked, band) for band in bands]
         return cls(
@@ -54,19 +55,25 @@ class Photometry(NamedTuple):
         return Photometry(*(np.where(bands, part, np.nan) for part in self))
 
 
+def _column_names(band: str) -> tuple[str, ...]:
+    return BANDS[band].column_names if band in BANDS else (band, band + ERROR_SUFFIX)
+
+
 def holds_band(sources: Sources, band: str) -> bool:
     """Say whether the sources have a column for a known band or for a user's own."""
-    return band in sources if band.startswith(INPUT_PREFIX) else sources.has_band(band)
+    return _column_names(band)[0] in sources
 
 
 def read_band(sources: Sources, band: str) -> Magnitudes:
-    """Return a known band, or a user's own, which has neither errors nor limits."""
-    if not band.startswith(INPUT_PREFIX):
+    """Return a known band or a user's own. A null in its column of errors marks an upper limit."""
+    if band in BANDS:
         return sources.band(band)
-    unknown = np.full(len(sources), np.nan, np.float32)
-    given = sources.columns.get(band, unknown)
-    value = np.where(np.abs(given) < SENTINEL_MAGNITUDE, given, np.nan).astype(np.float32)
-    return Magnitudes(value, unknown, np.zeros(len(sources), bool))
+    unknown = np.full(len(sources), np.nan)
+    value, error = (sources.columns.get(name, unknown) for name in _column_names(band))
+    value = np.where(np.abs(value) < SENTINEL_MAGNITUDE, value, np.nan).astype(np.float32)
+    error = np.where((error >= 0) & (error < SENTINEL_ERROR), error, np.nan).astype(np.float32)
+    has_errors = band + ERROR_SUFFIX in sources
+    return Magnitudes(value, error, has_errors & np.isnan(error) & ~np.isnan(value))
 
 
 def all_colours(magnitudes: np.ndarray) -> np.ndarray:

@@ -39,6 +39,7 @@ def model_file(
         "vo_agn_version": __version__,
         "training_data": sample.describe(),
         "bands": list(sample.bands),
+        "input_columns": sample.input_columns,
         "core_bands": list(core_bands),
         "features": list(features),
         "least_p_agn": dict(zip(held_out, least_p_agn.tolist(), strict=True)),

@@ -11,6 +11,7 @@ from astropy.table import Table
 
 from vo_agn.classifiers.nep.photometry import (
     ALL_BANDS,
+    ERROR_SUFFIX,
     INPUT_PREFIX,
     MID_INFRARED,
     NEAR_INFRARED,
@@ -48,6 +49,12 @@ class Sample:
     def is_nep(self) -> bool:
         """Whether these are the bands of the North Ecliptic Pole survey."""
         return set(NEAR_INFRARED) <= set(self.bands) <= set(ALL_BANDS)
+
+    @property
+    def input_columns(self) -> list[str]:
+        """The table's columns that hold bands unknown to vo_agn, and their errors."""
+        own = [band.removeprefix(INPUT_PREFIX) for band in self.bands if band not in BANDS]
+        return [name for band in own for name in _with_error_column(self.table, band)]
 
     def select(self, rows: np.ndarray) -> "Sample":
         """Return the rows picked by a mask or by number."""
@@ -117,7 +124,8 @@ def load_sample(
     agn
         The values that mean an AGN, if the labels are something else.
     bands
-        Columns of magnitudes, from blue to red. By default, the HSC and AKARI bands.
+        Columns of magnitudes, from blue to red. By default, the HSC and AKARI bands. The errors of
+        a band that vo_agn does not know are read from ``NAME_err``, if there is one.
     """
     table = read_input(fetch_pinned(*paper.TRAINING_FILE) if data is None else data)
     labels = _labels(table, label, agn)
@@ -139,6 +147,17 @@ def _column(table: Table, name: str, role: str) -> Any:
             f"Its columns are {', '.join(table.colnames)}."
         )
     return np.ma.asarray(table[name])
+
+
+def _numbers(table: Table, name: str) -> np.ndarray:
+    column = _column(table, name, "band")
+    if column.dtype.kind not in "fiu":
+        raise InputError(f"The band column {name!r} does not hold numbers.")
+    return np.asarray(column.astype(float).filled(np.nan))
+
+
+def _with_error_column(table: Table, band: str) -> list[str]:
+    return [band, band + ERROR_SUFFIX] if band + ERROR_SUFFIX in table.colnames else [band]
 
 
 def _labels(table: Table, name: str, agn: Sequence[str] | None) -> np.ndarray:
@@ -198,11 +217,9 @@ def _named_bands(
         if name.lower() in known and name not in table.colnames:
             keys.append(name.lower())
             continue
-        column = _column(table, name, "band")
-        if column.dtype.kind not in "fiu":
-            raise InputError(f"The band column {name!r} does not hold numbers.")
         own = INPUT_PREFIX + name
-        sources = sources.with_columns({own: np.asarray(column.astype(float).filled(np.nan))})
+        columns = {INPUT_PREFIX + n: _numbers(table, n) for n in _with_error_column(table, name)}
+        sources = sources.with_columns(columns)
         values = read_band(sources, own).value
         same = (key for key in known if np.array_equal(known[key], values, equal_nan=True))
         keys.append(next(same, own))
