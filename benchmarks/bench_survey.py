@@ -80,8 +80,8 @@ def _with_classes(frame: Any, forest: Any) -> Any:
 def run_peer(folder: Path, output: Path) -> None:
     """Do the job as LSDB's tutorials would, with the paper's forest of 120 trees and 30 leaves."""
     warnings.simplefilter("ignore")
-    import dask
     import lsdb
+    from distributed import Client
     from sklearn.ensemble import RandomForestClassifier
 
     from vo_agn.survey.cluster import connect
@@ -91,7 +91,7 @@ def run_peer(folder: Path, output: Path) -> None:
     colours = rng.normal((0.2, 2.8, 0.8), (0.2, 0.8, 0.2), (5, 3))[labels]
     colours += rng.normal(0, (0.15, 0.6, 0.15), colours.shape)
     forest = RandomForestClassifier(120, max_leaf_nodes=30, random_state=0).fit(colours, labels)
-    with connect(None, WORKERS) as client, dask.config.set(scheduler=client):
+    with connect(None, WORKERS) as local, Client(local.cluster):
         allwise, sdss = (lsdb.open_catalog(folder / name) for name in CATALOGUES)
         pairs = allwise.crossmatch(
             sdss, radius_arcsec=3, suffixes=("_w", "_s"), suffix_method="all_columns"

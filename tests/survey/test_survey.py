@@ -102,7 +102,7 @@ def test_gives_the_rows_of_classify_region_in_a_catalogue_that_lsdb_opens(sky, c
     assert hats.io.validation.is_valid_catalog(tmp_path / "agn", strict=True)
     catalogue = lsdb.open_catalog(tmp_path / "agn")
     assert len(catalogue) == len(expected)
-    frame = catalogue.cone_search(*CONE[:2], 300).compute(scheduler="synchronous")
+    frame = catalogue.cone_search(*CONE[:2], 300).compute()
     near = expected[Cone(*CONE[:2], 300 / 3600).contains(expected["ra"], expected["dec"])]
     assert sorted(frame["source_id"]) == sorted(near["source_id"])
     assert frame.index.is_monotonic_increasing
@@ -170,7 +170,7 @@ def test_plugins_and_options_reach_the_workers(sky, client, tmp_path, monkeypatc
 def test_an_empty_area_is_a_catalogue_with_every_column(sky, client, tmp_path):
     assert run_survey(tmp_path, cone=(10, 10, 1), scheduler=client).rows == 0
     assert_same_rows(tmp_path, vo_agn.classify_region(10, 10, 1))
-    assert len(lsdb.open_catalog(tmp_path).compute(scheduler="synchronous")) == 0
+    assert len(lsdb.open_catalog(tmp_path).compute()) == 0
 
 
 def test_an_unfinished_survey_opens_nowhere_and_resumes(sky, client, tmp_path, monkeypatch):
@@ -263,6 +263,14 @@ def test_an_absent_scheduler_is_a_service_error(sky, tmp_path, monkeypatch):
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(ServiceError, match="Cannot reach"):
             run_survey(tmp_path, cone=CONE, scheduler=f"127.0.0.1:{unused.getsockname()[1]}")
+
+
+def test_a_scheduler_without_workers_is_given_up(sky, tmp_path, monkeypatch):
+    monkeypatch.setenv("VO_AGN_TIMEOUT", "0.2")
+    with LocalCluster(n_workers=0, **QUIET) as local:
+        with pytest.raises(ServiceError, match="no workers"):
+            run_survey(tmp_path, cone=CONE, scheduler=local.scheduler_address)
+        assert not any(name.startswith("vo_agn") for name in local.scheduler.worker_plugins)
 
 
 def test_survives_a_worker_killed_in_mid_run(sky, tmp_path):

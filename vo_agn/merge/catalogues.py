@@ -44,6 +44,7 @@ def attach_context(
     """
     rule = plugin_rule(prefix, radius_arcsec)
     positions = Sources(len(rows), {name: rows[name] for name in ("ra", "dec", "pos_err")})
+    positions = positions.with_columns({"order": np.arange(len(rows))})  # settles ties
     left = locate(positions, RULES["allwise"], whole_field=False)
     left = left.with_columns({"radius": np.zeros(len(left), np.float32)})
     right = locate(context, rule, whole_field=not at_targets)

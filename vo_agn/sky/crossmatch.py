@@ -18,8 +18,8 @@ LEAST_ERROR_ARCSEC = 1e-3
 # Quoted errors miss blends, proper motions and shredded galaxies.
 TAIL_SHARE, TAIL_WIDTH_IN_ERRORS = 0.02, 3.0
 
-_ZONE_IN_RADII, _LEAST_ZONE_DEG = 8, 1e-6
-_ARRAY_ROUNDS = 6
+_ZONE_IN_RADII, _LEAST_ZONE_DEG = 4, 1e-6
+_ARRAY_ROUNDS, _PAIRS_AT_ONCE = 3, 1024
 _PRIOR_SAMPLE, _PRIOR_STEPS = 20_000, 30
 
 
@@ -60,14 +60,21 @@ def _sites(positions: Positions, radius_deg: float) -> _Sites:
 
 def _closest_first(pairs: Pairs, left_room: np.ndarray, right_room: np.ndarray) -> np.ndarray:
     """Return how often each pair is taken, when the closest free pair is always taken next."""
+
+    def still_free(numbers: np.ndarray) -> np.ndarray:
+        has_room = (left_room[pairs.left[numbers]] > 0) & (right_room[pairs.right[numbers]] > 0)
+        return numbers[has_room]
+
     taken = pair_off(pairs, left_room, right_room, _ARRAY_ROUNDS)
-    # A long chain of rivals gives up one pair a round, so what is left goes pair by pair.
-    rest = np.flatnonzero((left_room[pairs.left] > 0) & (right_room[pairs.right] > 0))
-    for pair in rest[np.lexsort((pairs.right[rest], pairs.left[rest], pairs.arcsec[rest]))]:
-        left, right = pairs.left[pair], pairs.right[pair]
-        taken[pair] = min(left_room[left], right_room[right])
-        left_room[left] -= taken[pair]
-        right_room[right] -= taken[pair]
+    # A chain of rivals gives up only one pair a round, so the rest go one by one.
+    rest = still_free(np.arange(len(taken)))
+    rest = rest[np.lexsort((pairs.right[rest], pairs.left[rest], pairs.arcsec[rest]))]
+    for start in range(0, len(rest), _PAIRS_AT_ONCE):
+        for pair in still_free(rest[start : start + _PAIRS_AT_ONCE]):
+            left, right = pairs.left[pair], pairs.right[pair]
+            taken[pair] = min(left_room[left], right_room[right])
+            left_room[left] -= taken[pair]
+            right_room[right] -= taken[pair]
     return taken
 
 

@@ -3,6 +3,7 @@
 import logging
 import os
 import pickle
+import queue
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -13,11 +14,11 @@ from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, as_completed, get_worker
+from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, get_worker
 from distributed.comm import CommClosedError
 from distributed.system import MEMORY_LIMIT
 
-from vo_agn import progress
+from vo_agn import config, progress
 from vo_agn.exceptions import InputError, ServiceError
 from vo_agn.version import __version__
 
@@ -25,6 +26,8 @@ CONNECT_TIMEOUT_S = 15
 BYTES_PER_WORKER = 1_500_000_000
 
 _LOOPBACK = "127.0.0.1"
+# Ctrl-C reaches every process of the terminal. The main one stops the workers in good order.
+_IGNORE_INTERRUPTS = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 # Dask has glibc hand every freed array back to the system, and faulting it in again is slow.
 _ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": 2**30, "MALLOC_MMAP_THRESHOLD_": 2**25}
 _LOCAL_SETTINGS = {
@@ -53,6 +56,7 @@ def _local_cluster(workers: int | None, scratch: str) -> LocalCluster:
         dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},
         memory_limit=0,
+        preload=[_IGNORE_INTERRUPTS],
         local_directory=scratch,
         silence_logs=logging.CRITICAL,
     )
@@ -108,6 +112,26 @@ def _run_task(version: str, folder: Path, name: str, job: bytes) -> None:
     get_worker().plugins[name].work(*pickle.loads(job))
 
 
+def _as_finished(client: Client, futures: list[Any]) -> Iterator[Any]:
+    """Yield each future as it ends. Dask's own way waits for ever if there are no workers."""
+    finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    for future in futures:
+        future.add_done_callback(finished.put)
+    remaining, had_workers = len(futures), True
+    while remaining:
+        try:
+            yield finished.get(timeout=config.timeout_s() / 2)
+            remaining, had_workers = remaining - 1, True
+        except queue.Empty:
+            has_workers = bool(client.nthreads())
+            if not (has_workers or had_workers):
+                raise ServiceError(
+                    "The Dask scheduler has no workers. Start some; the same command resumes the "
+                    "survey. To wait longer for them, raise conf.timeout (VO_AGN_TIMEOUT)."
+                ) from None
+            had_workers = has_workers
+
+
 def run_tasks(
     client: Client,
     folder: Path,
@@ -131,7 +155,7 @@ def run_tasks(
             futures.append(client.submit(_run_task, *arguments, priority=-number))
         with progress.task(title, total=n_done + len(jobs)) as advance:
             advance(n_done)
-            for future in as_completed(futures, loop=client.loop):
+            for future in _as_finished(client, futures):
                 future.result()
                 advance()
     except KilledWorker as error:

@@ -71,7 +71,7 @@ def _useful_columns_of(path: Path, catalogue: Catalogue) -> Iterator[Table]:
 
 
 def stage_file(
-    path: Path, is_partition: bool, catalogue: Catalogue, wanted: Cells, receipt: Path
+    wanted: Cells, path: Path, is_partition: bool, catalogue: Catalogue, receipt: Path
 ) -> None:
     """Stage one file, of any size. This runs on a worker."""
     origin: dict[str, Any] = {"query": "", "date": time.strftime("%Y-%m-%d", time.gmtime())}
@@ -94,12 +94,12 @@ def stage_file(
 
 
 def file_jobs(source: Source, wanted: Cells, folder: Path) -> list[tuple[Any, ...]]:
-    """Return the arguments of `stage_file` for each file that may hold wanted rows."""
+    """Return the other arguments of `stage_file` for each file that may hold wanted rows."""
     jobs = []
     for number, (path, tile) in enumerate(_files(source).items()):
-        cells, receipt = wanted if tile is None else wanted.within(tile), folder / f"{number}.json"
-        if cells and not receipt.exists():
-            jobs.append((path, tile is not None, source.catalogue, cells, receipt))
+        receipt = folder / f"{number}.json"
+        if (tile is None or wanted.within(tile)) and not receipt.exists():
+            jobs.append((path, tile is not None, source.catalogue, receipt))
     return jobs
 
 

@@ -34,7 +34,8 @@ class Recipe:
     ) -> None:
         self.pipeline, self.footprints = pipeline, footprints
         self.specs = (*pipeline.annotator.specs, *pipeline.plugin_specs)
-        empty = pipeline.annotator.tabulate(Sources(0), pipeline.plugin_specs)
+        no_rows = Sources(0, {spec.name: spec.kind.nulls(0) for spec in self.specs})
+        empty = pipeline.annotator.tabulate(no_rows, pipeline.plugin_specs)
         empty.meta = meta
         self.schema = to_arrow(empty).schema.insert(0, pa.field(INDEX_COLUMN, pa.int64()))
 

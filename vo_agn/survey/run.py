@@ -63,7 +63,8 @@ class _Survey:
             if source.path
             for job in inputs.file_jobs(source, wanted.cells, folder.staged(name))
         ]
-        run_tasks(client, folder.unfinished, "Reading files", inputs.stage_file, jobs)
+        work = partial(inputs.stage_file, wanted.cells)
+        run_tasks(client, folder.unfinished, "Reading files", work, jobs)
 
         def fetch(source: Source) -> None:
             name, access = source.catalogue.name, self.pipeline.access
