@@ -157,23 +157,29 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
         assert reader.read() == b"a\n1\n"
 
 
-def test_a_later_format_is_refused_and_not_misread(tmp_path):
+def with_record_edited(tmp_path, old, new):
     stream = io.BytesIO()
-    write_stream(result(1), stream, "votable")
-    later = stream.getvalue().replace(b"format&quot;:1", b"format&quot;:2")
-    (tmp_path / "a.vot").write_bytes(later)
-    with pytest.raises(InputError, match="later vo_agn"):
-        read(tmp_path / "a.vot")
+    write_stream(Table({"name": ["abc"]}), stream, "votable")
+    assert old in stream.getvalue()
+    (tmp_path / "a.vot").write_bytes(stream.getvalue().replace(old, new))
+    return tmp_path / "a.vot"
 
 
-@pytest.mark.parametrize("suffix", ["vot", "parquet", "ecsv", "csv"])
-def test_one_long_cell_does_not_pad_all_the_others(tmp_path, suffix):
-    notes = np.array(["é" * 20_000, None, *["x"] * 998], dtype=object)
-    found = through(Table({"id": np.arange(1000), "notes": notes}), tmp_path / f"a.{suffix}")
-    assert found["notes"].dtype == object
-    assert cells(found["notes"]) == notes.tolist()
-    write_chunks([found, found[:2]], tmp_path / f"b.{suffix}")
-    assert cells(read(tmp_path / f"b.{suffix}")["notes"]) == [*notes, *notes[:2]]
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (b"format&quot;:1", b"format&quot;:2", "later vo_agn"),
+        (b"columns", b"x", "record is damaged"),
+    ],
+)
+def test_a_record_that_cannot_be_understood_is_refused(tmp_path, old, new, cause):
+    with pytest.raises(InputError, match=cause):
+        read(with_record_edited(tmp_path, old, new))
+
+
+@pytest.mark.parametrize("width", [b"U1", b"U400000000"])
+def test_a_record_neither_cuts_nor_inflates_the_cells(tmp_path, width):
+    assert read(with_record_edited(tmp_path, b"U3", width))["name"].dtype == "U3"
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

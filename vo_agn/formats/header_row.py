@@ -111,11 +111,8 @@ def _has_decimal_comma(cells: list[str]) -> bool:
     """Say whether a comma in a number is its decimal mark, and not one between thousands."""
     points = [cell for cell in cells if re.fullmatch(r"[+-]?\d*\.\d+", cell)]
     commas = [cell for cell in cells if re.fullmatch(r"[+-]?\d*,\d+", cell)]
-    if (
-        points
-        and all(map(_THOUSANDS.fullmatch, points))
-        and not all(map(_THOUSANDS.fullmatch, commas))
-    ):
+    commas_are_decimal = not all(map(_THOUSANDS.fullmatch, commas))
+    if commas_are_decimal and points and all(map(_THOUSANDS.fullmatch, points)):
         raise InputError(
             f"It has decimal commas, so the point in {points[0]} could mark thousands or "
             "decimals. Save it with one decimal mark and no thousands separators."

@@ -110,15 +110,12 @@ def record_text(columns: list[Stored], meta: Mapping[str, Any]) -> str:
     return json.dumps(record, separators=(",", ":")).replace("\x7f", "\\u007f")
 
 
-def parse_record(text: str | bytes | None) -> tuple[dict[str, dict[str, Any]], dict[str, Any]]:
+def _parse_record(text: str | bytes | None) -> tuple[dict[str, dict[str, Any]], dict[str, Any]]:
     """Return each column's `Stored.original`, and the table's meta. Both are empty for no text."""
     if not text:
         return {}, {}
-    try:
-        record = json.loads(text)
-        version = int(record["format"])
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"Its {RECORD_NAME} is damaged.") from error
+    record = json.loads(text)
+    version = int(record["format"])
     if version > FORMAT_VERSION:
         raise InputError(f"It was written by a later vo_agn, in format {version}. Upgrade vo_agn.")
     originals = {name: _with_meta(one, _unpacked) for name, one in record["columns"].items()}
@@ -152,7 +149,18 @@ def table_of(
 
     `nulls_are_values` is for formats that cannot tell a null from NaN or from empty text.
     """
-    originals, meta = parse_record(record)
+    try:
+        return _table_of(columns, record, nulls_are_values)
+    except InputError:
+        raise
+    except Exception as error:  # anything may stand in a record that was edited
+        if not record:
+            raise
+        raise InputError(f"Its {RECORD_NAME} is damaged: {error!r}.") from error
+
+
+def _table_of(columns: list[Stored], record: str | bytes | None, nulls_are_values: bool) -> Table:
+    originals, meta = _parse_record(record)
     columns = [replace(c, original=originals.get(c.name, c.original)) for c in columns]
     restored = [restore(_unmasked_as_before(c) if nulls_are_values else c) for c in columns]
     names = unique_names(column.name for column in restored)

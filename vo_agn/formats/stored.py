@@ -1,6 +1,8 @@
 """Columns in the few plain types that files hold, each with a note of how to undo that."""
 
 import json
+import math
+import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +13,8 @@ from astropy.table import Column, MaskedColumn
 from vo_agn.photometry.cells import decoded, split_mask
 
 _HARMLESS_PADDING = 10**7  # letters
+_MOST_GROWTH = 64
+_PLAIN_FORMAT = re.compile(r"(%|\{0?:)?[<>^+\- #]{0,3}\d{0,3},?(\.\d\d?)?[a-zA-Z%]\}?")
 
 
 @dataclass(frozen=True)
@@ -208,6 +212,10 @@ def _cast(stored: Stored, dtype: np.dtype) -> np.ndarray:
 def _original_cells(stored: Stored) -> tuple[np.ndarray, np.ndarray]:
     original = stored.original
     dtype, shape = np.dtype(original.get("dtype", stored.values.dtype)), original.get("shape", [])
+    # A record is not believed if it asks for far more memory than the file's own cells take.
+    cell_bytes = dtype.itemsize * math.prod(shape)
+    if cell_bytes * len(stored.values) > _HARMLESS_PADDING + _MOST_GROWTH * stored.values.nbytes:
+        raise ValueError("the record does not fit the cells")
     if original.get("json"):
         return _from_json(stored, dtype, shape)
     values = _cast(stored, dtype)
@@ -241,6 +249,8 @@ def restore(stored: Stored) -> Column:
             column.fill_value = {"f": np.nan, "U": "", "b": False}[values.dtype.kind]
     else:
         column = Column(values, **labels, copy=False)
-    if "format" in original and values.dtype.str == original.get("dtype"):
+    if values.dtype.str == original.get("dtype") and _PLAIN_FORMAT.fullmatch(
+        original.get("format", "")
+    ):
         column.format = original["format"]
     return column

@@ -152,7 +152,7 @@ class Headings:
         if join and not _is_numbered_aperture(name, keys):
             self._add(Heading(name, column, *_split_unit(join[1]), join[2]))
         else:
-            closed_up = name.replace(" ", "")  # All WISE, Obj ID
+            closed_up = name.replace(" ", "")  # as in "All WISE"
             spelling = closed_up if " " in name and not is_known(name) else name
             self._add(Heading(name, column, *_split_unit(spelling)))
 
