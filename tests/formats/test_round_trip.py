@@ -186,3 +186,13 @@ def test_a_record_neither_cuts_nor_inflates_the_cells(tmp_path, width):
 def test_files_of_format_1_still_open(suffix):
     # Never write these again: they stand for results that people have stored.
     assert_same(read(Path(__file__).parent / "format_1" / f"awkward.{suffix}"), awkward())
+
+
+@pytest.mark.parametrize("suffix", ["vot", "parquet", "ecsv", "csv"])
+def test_one_long_cell_does_not_pad_all_the_others(tmp_path, suffix):
+    notes = np.array(["é" * 20_000, None, *["x"] * 998], dtype=object)
+    found = through(Table({"id": np.arange(1000), "notes": notes}), tmp_path / f"a.{suffix}")
+    assert found["notes"].dtype == object
+    assert cells(found["notes"]) == notes.tolist()
+    write_chunks([found, found[:2]], tmp_path / f"b.{suffix}")
+    assert cells(read(tmp_path / f"b.{suffix}")["notes"]) == [*notes, *notes[:2]]
