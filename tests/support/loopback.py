@@ -9,6 +9,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 import requests
 
+# DaCHS takes a tenth of a second over any query, and many tests send the same ones.
+_replies = {}
+
 
 @dataclass
 class Request:
@@ -133,20 +136,18 @@ class Proxy(Server):
         self.fault = self.forward
 
     def forward(self, request, **changes):
-        reply = requests.request(
+        parameters = request.parameters | changes
+        key = repr((self.upstream, request.method, request.path, parameters, request.files))
+        reply = _replies.get(key) or requests.request(
             request.method,
             self.upstream + request.path,
-            data=request.parameters | changes,
+            data=parameters,
             files=request.files,
             allow_redirects=False,
             timeout=60,
         )
-        here, there = self.root, self.upstream
-        headers = (
-            {"Location": reply.headers["Location"].replace(there, here)}
-            if reply.is_redirect
-            else {}
-        )
-        return Response(
-            reply.content.replace(there.encode(), here.encode()), reply.status_code, headers
-        )
+        if request.path.endswith("/sync"):
+            _replies[key] = reply
+        location = reply.headers.get("Location", "").replace(self.upstream, self.root)
+        body = reply.content.replace(self.upstream.encode(), self.root.encode())
+        return Response(body, reply.status_code, {"Location": location} if location else {})

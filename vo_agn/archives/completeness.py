@@ -27,8 +27,8 @@ class Question:
 
     rows: str
     count: str
+    limit: int
     uploads: Uploads = None
-    limit: int = SMALL_ROWS + 1
 
 
 @dataclass(frozen=True)
@@ -64,10 +64,10 @@ def looks_capped(service_url: str, row_count: int) -> bool:
     )
 
 
-def count_rows(service: Service, question: Question) -> int | None:
+def count_rows(service: Service, counting_query: str, uploads: Uploads) -> int | None:
     """Return how many rows there are, or None if the service will not say."""
     try:
-        table = service.ask(question.count, limit=2, uploads=question.uploads).table
+        table = service.ask(counting_query, limit=2, uploads=uploads).table
     except QueryRefusedError:
         return None
     try:
@@ -107,7 +107,7 @@ def complete_rows(service: Service, question: Question) -> pa.Table:
     is_short = answer.overflow or is_full
     if answer.shows_cuts and not is_short and not looks_capped(service.url, received):
         return answer.table
-    total = count_rows(service, question)
+    total = count_rows(service, question.count, question.uploads)
     # Some services mark an overflow when exactly as many rows exist as they allow.
     if total is not None and (total == received or (total < received and not is_short)):
         return answer.table

@@ -6,7 +6,7 @@ import re
 from astropy.table import Table
 
 from vo_agn.archives.cache import Cache
-from vo_agn.archives.completeness import Question, Service, Uploads, count_rows, looks_capped
+from vo_agn.archives.completeness import Service, Uploads, count_rows, looks_capped
 from vo_agn.archives.errors import QueryRefusedError
 from vo_agn.archives.tap.service import TAPEndpoint
 from vo_agn.exceptions import IncompleteResultError
@@ -49,7 +49,7 @@ def check_complete(
         return
     if not is_full and not looks_capped(service.url, received):
         return
-    count = count_rows(service, Question(query, counting_query(query), uploads))
+    count = count_rows(service, counting_query(query), uploads)
     if count is None and not is_full and _can_send_more(service, received):
         return
     if count is None or count > received:

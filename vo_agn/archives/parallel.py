@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -62,11 +63,13 @@ def run_together(works: Sequence[Callable[[], T]]) -> list[T]:
     # Not an executor: that would keep the process alive until a silent service timed out.
     threads = [threading.Thread(target=attend, args=[i], daemon=True) for i in range(len(works))]
     try:
-        for thread in threads:
-            thread.start()
-        for _ in threads:
-            if (failure := outcomes.get()) is not None:
-                raise failure
+        # Workers that silence a parser at the same time can leave the filters changed.
+        with warnings.catch_warnings():
+            for thread in threads:
+                thread.start()
+            for _ in threads:
+                if (failure := outcomes.get()) is not None:
+                    raise failure
     except BaseException:
         scope.cancelled.set()
         for cleanup in list(scope.cleanups):

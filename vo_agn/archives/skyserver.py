@@ -10,7 +10,7 @@ from astropy.table import Table
 from vo_agn.archives import errors
 from vo_agn.archives.bulk import read_bulk_csv
 from vo_agn.archives.catalogues.sdss import FAINTEST_R_MAG
-from vo_agn.archives.completeness import Answer, Question, Uploads, complete_rows
+from vo_agn.archives.completeness import SMALL_ROWS, Answer, Question, Uploads, complete_rows
 from vo_agn.archives.http import Client, Reply, plain
 from vo_agn.archives.tap.adql import number
 from vo_agn.exceptions import ServiceError
@@ -133,7 +133,9 @@ class SkyServer:
             )
         columns = ",".join(expression for expression, _ in _COLUMNS.values())
         source = f"FROM {nearby} {_JOINS}"
-        return Question(f"SELECT {columns} {source}", f"SELECT COUNT(*) AS n {source}")
+        return Question(
+            f"SELECT {columns} {source}", f"SELECT COUNT(*) AS n {source}", SMALL_ROWS + 1
+        )
 
     @property
     def sample(self) -> Table:

@@ -100,8 +100,8 @@ class Selection:
         return Question(
             f"SELECT {columns} {source}",
             f"SELECT COUNT(*) AS n {source}",
-            None if form is Form.CONES else {"targets": _upload(circles)},
             max(SMALL_ROWS, _ROWS_PER_TARGET * len(circles)) + 1,
+            None if form is Form.CONES else {"targets": _upload(circles)},
         )
 
 

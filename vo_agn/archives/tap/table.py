@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import cached_property
 
 import pyarrow as pa
 from astropy.table import Table
@@ -30,9 +29,10 @@ class TAPTable:
         self._catalogue, self._archive = catalogue, archive
         self._endpoint, self._cache = endpoint, cache
         self._sample_key = (endpoint.url, archive.table, "columns")
+        self._selection: Selection | None = None
         self._forms = [Form.COMMA_JOIN] if archive.comma_join_only else list(Form)
 
-    @cached_property
+    @property
     def sample(self) -> Table:
         """At most one row, with every column that the service has today."""
         entry = self._cache.get(self._sample_key)
@@ -43,9 +43,14 @@ class TAPTable:
         self._endpoint.csv_schema = entry.table.schema
         return from_arrow(entry.table)
 
-    @cached_property
+    @property
     def selection(self) -> Selection:
         """What to ask for."""
+        # Not a cached_property: in Python 3.11 its lock would make all archives wait for one.
+        self._selection = self._selection or self._select()
+        return self._selection
+
+    def _select(self) -> Selection:
         sample = self.sample
         try:
             position_names = self._catalogue.position_names(sample)
@@ -83,7 +88,7 @@ class TAPTable:
     def payload(self, circles: Circles) -> dict[str, object]:
         """Return the request for `circles`, asking nothing: columns not yet read are assumed."""
         archive = self._archive
-        if "selection" in vars(self) or self._cache.get(self._sample_key):
+        if self._cache.get(self._sample_key):
             selection = self.selection
         else:
             expected = (archive.columns, archive.position_names)
@@ -106,7 +111,7 @@ class TAPTable:
             return complete_rows(self._endpoint, self.selection.question(circles, form))
         except QueryRefusedError as refusal:
             if _NO_GEOMETRY in str(refusal) and not self.selection.uses_q3c:
-                self.selection = replace(self.selection, uses_q3c=True)
+                self._selection = replace(self.selection, uses_q3c=True)
             elif form is not Form.CONES and len(self._forms) > 1:
                 self._forms.pop(0)
             else:
