@@ -130,12 +130,15 @@ def flags(column: Any, name: str) -> np.ndarray:
 def looked_up(column: Any, name: str, codes: dict[str, int]) -> np.ndarray:
     """Return the code of each value, whose text is looked up in lower case; else the null code."""
     values, mask = _scalars(column, name)
-    distinct, inverse = np.unique(
-        _as_text(values) if values.dtype.kind in "OT" else values, return_inverse=True
-    )
+    values = values[~mask] if mask.any() else values
+    values = _as_text(values) if values.dtype.kind in "OT" else values
+    if values.dtype.kind in "iu" and values.min(initial=0) >= 0 and values.max(initial=0) < 10:
+        distinct, inverse = np.arange(10), values
+    else:
+        distinct, inverse = np.unique(values, return_inverse=True)
     words = (word.strip().lower().removesuffix(".0") for word in _as_text(distinct).tolist())
-    found = np.array([codes.get(word, NULL_CODE) for word in words], dtype="i2")[inverse]
-    found[mask] = NULL_CODE
+    found = np.full(len(mask), NULL_CODE, dtype="i2")
+    found[~mask] = np.array([codes.get(word, NULL_CODE) for word in words], dtype="i2")[inverse]
     return found
 
 
@@ -150,9 +153,12 @@ def identifiers(column: Any, name: str) -> np.ndarray:
         values = np.where(mask, 0, values)
         whole = values.astype("i8")
         values = np.where(whole == values, _as_text(whole), values.astype(str))
+    if values.dtype.kind in "iu":
+        words = _as_text(values)
+        words[mask] = ""
+        return words
     words = text(np.ma.MaskedArray(values, mask), name)
-    if values.dtype.kind not in "iu":
-        _mend_printed_floats(words)
+    _mend_printed_floats(words)
     return words
 
 
@@ -161,10 +167,10 @@ def _mend_printed_floats(words: np.ndarray) -> None:
     codes = code_points(words)
     if codes.shape[1] < len("1.0"):
         return
-    suspects = (
-        np.strings.endswith(words, ".0") | (codes[:, 1] == ord(".")) | (codes[:, 1] == ord(","))
-    )
-    for row in np.flatnonzero(suspects):
+    rows = np.flatnonzero((codes[:, 0] >= ord("0")) & (codes[:, 0] <= ord("9")))
+    last_but_one = codes[rows, np.strings.str_len(words)[rows] - 2]
+    has_mark = np.isin(codes[rows, 1], [ord("."), ord(",")]) | (last_but_one == ord("."))
+    for row in rows[has_mark]:
         if _ROUNDED.fullmatch(words[row]):
             words[row] = ""
         elif words[row][:-2].isdigit():
