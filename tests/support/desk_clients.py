@@ -3,6 +3,7 @@
 import queue
 import threading
 import time
+import uuid
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,8 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from pyvo import samp
+
+from vo_agn.viewers.samp.hub import without_internet
 
 LOAD = "table.load.votable"
 OK = {"samp.status": "samp.ok", "samp.result": {}}
@@ -31,11 +34,12 @@ class Client:
         self.log = []
         self._unread = {mtype: queue.Queue() for mtype in answers}
         self._answers = answers
-        with samp.conf.set_temp("use_internet", False):
+        with without_internet():
             self.samp = samp.SAMPIntegratedClient(name=name, addr="127.0.0.1")
             self.samp.connect(pool_size=4)
         for mtype in answers:
-            self.samp.bind_receive_message(mtype, self._receive)
+            self.samp.client.bind_receive_message(mtype, self._receive, declare=False)
+        self.samp.declare_subscriptions()
 
     def _receive(self, key, sender, call_id, mtype, params, extra):
         self.log.append((mtype, params))
@@ -63,8 +67,11 @@ class Client:
         raise AssertionError(f"no client {name} takes {mtype}")
 
     def ask(self, name, mtype, params):
-        message = {"samp.mtype": mtype, "samp.params": params}
-        return self.samp.call_and_wait(self.find(name, mtype), message, str(PATIENCE_S))
+        # Not call_and_wait: pyvo's hub loses a reply to that if it comes very quickly.
+        replies, tag = queue.Queue(), uuid.uuid4().hex
+        self.samp.bind_receive_response(tag, lambda *arguments: replies.put(arguments[-1]))
+        self.samp.call(self.find(name, mtype), tag, {"samp.mtype": mtype, "samp.params": params})
+        return replies.get(timeout=PATIENCE_S)
 
     def close(self):
         with suppress(OSError, samp.SAMPProxyError):
@@ -86,7 +93,7 @@ def clients():
 
 @contextmanager
 def running_hub():
-    with samp.conf.set_temp("use_internet", False):
+    with without_internet():
         hub = samp.SAMPHubServer(addr="127.0.0.1", web_profile=False, pool_size=4)
     hub.start()
     try:

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from functools import partial
 
 import pytest
@@ -177,5 +178,19 @@ def test_a_table_cannot_point_to_data_elsewhere(web_server, tmp_path, encoding):
         "</DATA></TABLE></RESOURCE></VOTABLE>"
     )
     with pytest.raises(InputError):
+        inbox.receive_table((tmp_path / "t.vot").as_uri())
+    assert asked == []
+
+
+def test_a_pointer_between_comments_is_not_followed(web_server, tmp_path):
+    host, asked = web_server
+    field = '<TABLE><FIELD name="ra" datatype="double"/><DATA>'
+    (tmp_path / "t.vot").write_text(
+        f'<VOTABLE version="1.4"><RESOURCE>{field}'
+        "<TABLEDATA><TR><TD>1</TD></TR></TABLEDATA></DATA></TABLE><!-- <TABLEDATA> -->"
+        f'{field}<BINARY><STREAM href="http://{host}/rows"/></BINARY></DATA></TABLE>'
+        "<!-- </TABLEDATA> --></RESOURCE></VOTABLE>"
+    )
+    with suppress(InputError):
         inbox.receive_table((tmp_path / "t.vot").as_uri())
     assert asked == []

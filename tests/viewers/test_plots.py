@@ -59,7 +59,9 @@ def test_the_drawn_cuts_are_the_classifiers_on_the_scale_of_the_colours(result):
     inside = WEDGES["mateos2012"].contains(*points.T)
     assert inside.any() and (Path(wedge(result)).contains_points(points) == inside).all()
     # Aperture W2-W3 is bluer than profile-fit by about half a magnitude.
-    shift = wedge(result["w1_w2", "w2_w3"]) - wedge(result)
+    profile_fit = wedge(result)
+    result["w1_mag"].mask[10:] = True
+    shift = wedge(result) - profile_fit
     assert shift[:, 0] == pytest.approx(-0.5, abs=0.1)
 
 

@@ -143,6 +143,8 @@ def _nep(row: Values) -> Iterator[str]:
         votes = f", with {row['nep_votes']:.0f} of 21 votes" if "nep_votes" in row else ""
         answer = "AGN" if row.get("nep_agn") else "not an AGN"
         yield f"NEP classifier: {answer} (probability {row.get('nep_p_agn', math.nan):.2f}{votes})."
+        if row.get("nep_agn") and row.get("is_agn_method") == "nep" and not row.get("is_agn"):
+            yield "The verdict asks for a higher probability than this classifier does."
     elif "akari_id" in row or any(f"{key}_mag" in row for key in _NEP_NEEDS[1]):
         yield f"NEP classifier: no answer, as {_because(row, 'nep_status', _NEP_NEEDS)}."
 

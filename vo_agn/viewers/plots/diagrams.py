@@ -70,12 +70,14 @@ def _diagram(
 
 
 def _profile_fit_colours(table: Any) -> tuple[np.ndarray, np.ndarray] | None:
-    """Return W2−W3 and W1−W2, or None if the table has only the model's colours."""
+    """Return W2−W3 and W1−W2, or None if most rows have only the model's colours."""
     has_others = has_columns(table, "w1_w2", "w2_w3")
     if has_others and not has_columns(table, "w1_mag", "w2_mag", "w3_mag"):
         return None
     w1, w2, w3 = (measured(table, band) for band in ("w1", "w2", "w3"))
-    return None if has_others and np.isnan(w1 + w2 + w3).all() else (w2 - w3, w1 - w2)
+    others = np.isfinite(numbers(table, "w1_w2") + numbers(table, "w2_w3")) if has_others else []
+    is_minority = 2 * np.count_nonzero(np.isfinite(w1 + w2 + w3)) < np.count_nonzero(others)
+    return None if is_minority else (w2 - w3, w1 - w2)
 
 
 def wise_colours(
@@ -86,8 +88,8 @@ def wise_colours(
     Parameters
     ----------
     table : table
-        With the profile-fit ``w1_mag``, ``w2_mag`` and ``w3_mag``. Failing those, the aperture
-        colours ``w1_w2`` and ``w2_w3`` are drawn, and the cuts are moved to their scale.
+        With the profile-fit ``w1_mag``, ``w2_mag`` and ``w3_mag``. If most rows have only the
+        aperture colours ``w1_w2`` and ``w2_w3``, those are drawn, with the cuts moved to match.
     ax : matplotlib.axes.Axes, optional
         By default, those of a new figure.
     colour_by : str, array or None

@@ -37,8 +37,9 @@ def say_empty(ax: Axes, text: str) -> None:
 
 def add_note(ax: Axes, text: str) -> None:
     """Write a remark in the upper left corner."""
+    paper = {"facecolor": "white", "alpha": 0.85, "linewidth": 0, "pad": 1}
     ax.annotate(
-        text, (0.015, 0.985), xycoords="axes fraction", va="top", size="x-small", color="0.35"
+        text, (0.015, 0.985), xycoords="axes fraction", va="top", size="x-small", bbox=paper
     )
 
 

@@ -12,16 +12,17 @@ from vo_agn.viewers.values import edge_of, numbers, region_of
 
 # Beyond this ratio of width to height, true proportions would leave only a sliver.
 _MAX_ELONGATION = 4.0
+_LEAST_GAP_DEG = 20
 _SAMPLE_SIZE = 2_000
 
 
 def _seam_deg(ra_deg: np.ndarray) -> float:
-    """Return where to cut the circle of right ascension: in its widest empty stretch."""
+    """Return where to cut the circle of right ascension: in its widest gap, or else at 0."""
     occupied = np.flatnonzero(np.bincount(ra_deg.astype(np.intp) % 360))
     if len(occupied) == 0:
         return 0.0
     gaps = np.diff(occupied, prepend=occupied[-1] - 360)
-    return float(occupied[gaps.argmax()])
+    return float(occupied[gaps.argmax()]) if gaps.max() > _LEAST_GAP_DEG else 0.0
 
 
 def _thinned(ax: Axes, groups: list[Group]) -> list[Group]:
@@ -58,7 +59,7 @@ def sky(table: Any, ax: Axes | None = None, *, colour_by: Any = "auto") -> Axes:
     if 1 / _MAX_ELONGATION < elongation < _MAX_ELONGATION:
         ax.set_aspect(1 / squeeze)
     ax.xaxis.set_major_locator(
-        MaxNLocator(5, steps=[1, 2, 3, 6, 10] if east - west > 60 else [1, 2, 5])
+        MaxNLocator(5, steps=[1, 2, 3, 6, 9] if east - west > 60 else [1, 2, 5])
     )
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value, 7) % 360:.10g}"))
     ax.ticklabel_format(axis="y", useOffset=False)

@@ -2,6 +2,7 @@
 
 import http.client
 import os
+import threading
 import time
 import xmlrpc.client
 from collections.abc import Iterator
@@ -28,6 +29,7 @@ HUB_ERRORS = (
     samp.SAMPClientError,
     samp.SAMPHubError,
 )
+_SETTING_LOCK = threading.Lock()
 _LOCK_URL_PREFIX = "std-lockurl:"
 _ADVICE = "Start TOPCAT or Aladin, which each bring a hub, and try again."
 
@@ -92,9 +94,12 @@ def _running_hub() -> Hub:
     return hub
 
 
-def without_internet() -> Any:
+@contextmanager
+def without_internet() -> Iterator[None]:
     """Stop pyvo from requesting google.com, which it does for each new client and hub."""
-    return samp.conf.set_temp("use_internet", False)
+    # Without the lock, one thread could restore the setting while another relies on it.
+    with _SETTING_LOCK, samp.conf.set_temp("use_internet", False):
+        yield
 
 
 @contextmanager
