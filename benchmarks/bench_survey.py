@@ -1,7 +1,9 @@
 """``vo-agn survey`` beside LSDB's cross-match and a scikit-learn forest, on a simulated sky.
 
 Both read the same columns of the same two HATS catalogues, run on a local cluster of the same
-size, and write a HATS catalogue. LSDB is spared the margins, so it misses pairs across seams.
+size, and write their rows to disk. LSDB is spared the margins, so it misses pairs across seams.
+Its HATS writer takes longer than its match and the forest together, so it is also timed writing
+bare Parquet files, which are no catalogue.
 """
 
 import sys
@@ -77,7 +79,16 @@ def _with_classes(frame: Any, forest: Any) -> Any:
     return frame.assign(activity=p.argmax(1), **{f"p_{n}": p[:, n] for n in range(5)})
 
 
-def run_peer(folder: Path, output: Path) -> None:
+def _write_bare(frame: Any, pixel: Any, output: Path) -> Any:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    if len(frame):
+        pq.write_table(pa.Table.from_pandas(frame), output / f"{pixel.order}_{pixel.pixel}.parquet")
+    return frame.iloc[:0, :1]
+
+
+def run_peer(folder: Path, writer: str) -> None:
     """Do the job as LSDB's tutorials would, with the paper's forest of 120 trees and 30 leaves."""
     warnings.simplefilter("ignore")
     import lsdb
@@ -96,7 +107,13 @@ def run_peer(folder: Path, output: Path) -> None:
         pairs = allwise.crossmatch(
             sdss, radius_arcsec=3, suffixes=("_w", "_s"), suffix_method="all_columns"
         )
-        pairs.map_partitions(_with_classes, forest).write_catalog(output, progress_bar=False)
+        classified, output = pairs.map_partitions(_with_classes, forest), folder / writer
+        if writer == "HATS":
+            classified.write_catalog(output, progress_bar=False)
+        else:
+            output.mkdir()
+            written = classified.map_partitions(_write_bare, output, include_pixel=True)
+            written.compute(progress_bar=False)
 
 
 def _survey(folder: Path, n_tiles: int) -> Work:
@@ -121,10 +138,12 @@ def cases(scale: str) -> Iterator[Case]:
 
         if scale == "large":
             yield case(n_tiles // 4)
-        peer = command("python", "-m", __name__, folder, folder / "peer")
-        goals = {"LSDB + scikit-learn": 2} if scale == "large" else {}
-        yield case(n_tiles, peers={"LSDB + scikit-learn": peer}, goals=goals)
+        peers = {
+            f"LSDB + scikit-learn, to {writer}": command("python", "-m", __name__, folder, writer)
+            for writer in ("HATS", "Parquet")
+        }
+        yield case(n_tiles, peers=peers, goals=dict.fromkeys(peers, 2) if scale == "large" else {})
 
 
 if __name__ == "__main__":
-    run_peer(*map(Path, sys.argv[1:]))
+    run_peer(Path(sys.argv[1]), sys.argv[2])

@@ -84,8 +84,9 @@ class SurveyFolder:
         changed = [name for name in settings | stored if stored.get(name) != settings.get(name)]
         if "partitions" not in record and all(n.startswith(SOURCE_SETTING) for n in changed):
             # Nothing is classified yet, so a catalogue that failed can be mended or replaced.
-            for name in changed:
-                shutil.rmtree(self.staged(name.removeprefix(SOURCE_SETTING)), ignore_errors=True)
+            stale = {self.staged(name.removeprefix(SOURCE_SETTING)) for name in changed}
+            for path in stale.intersection(self.unfinished.glob("*")):
+                shutil.rmtree(path)
         elif changed:
             raise InputError(
                 f"{self.root} holds a survey with other settings ({', '.join(changed)}); "

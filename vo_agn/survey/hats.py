@@ -18,7 +18,7 @@ from vo_agn.survey.folder import SurveyFolder
 from vo_agn.survey.partition import INDEX_COLUMN, TALLY_KEY
 from vo_agn.version import __version__
 
-# Readers open a folder only if it has one of these. The second is the name before HATS 0.6.
+# Readers open a folder only if it has one of these. Older ones know only the second.
 PROPERTIES_FILES = ("hats.properties", "properties")
 
 

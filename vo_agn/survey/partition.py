@@ -71,6 +71,7 @@ def _write(recipe: Recipe, rows: Sources, index: np.ndarray, path: Path) -> None
     options = {
         "use_dictionary": [spec.name for spec in recipe.specs if spec.kind is Kind.CATEGORY],
         "write_statistics": [INDEX_COLUMN, "ra", "dec"],
+        "write_batch_size": 2**15,
     }
     with atomic_path(path) as scratch, pq.ParquetWriter(scratch, schema, **options) as writer:
         writer.write_table(pa.Table.from_arrays([arrow_array(index), *columns], schema=schema))
