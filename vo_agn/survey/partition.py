@@ -1,6 +1,5 @@
 """Classify one partition and write it as Parquet. This runs on a worker."""
 
-import copyreg
 import json
 from pathlib import Path
 from typing import Any
@@ -22,9 +21,6 @@ from vo_agn.survey.staging import read_cells
 INDEX_COLUMN = f"_healpix_{FINEST_ORDER}"
 TALLY_KEY = "vo_agn_tally"
 
-# An enum is pickled by its value, and one that holds NaN is not found again.
-copyreg.pickle(Kind, lambda kind: (getattr, (Kind, kind.name)))
-
 
 class Recipe:
     """What every partition of a survey shares."""
@@ -34,8 +30,7 @@ class Recipe:
     ) -> None:
         self.pipeline, self.footprints = pipeline, footprints
         self.specs = (*pipeline.annotator.specs, *pipeline.plugin_specs)
-        no_rows = Sources(0, {spec.name: spec.kind.nulls(0) for spec in self.specs})
-        empty = pipeline.annotator.tabulate(no_rows, pipeline.plugin_specs)
+        empty = pipeline.annotator.tabulate(Sources(0), pipeline.plugin_specs)
         empty.meta = meta
         self.schema = to_arrow(empty).schema.insert(0, pa.field(INDEX_COLUMN, pa.int64()))
 
