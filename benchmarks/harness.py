@@ -28,6 +28,8 @@ class Case:
     peers: dict[str, Work] = field(default_factory=dict)
     goals: dict[str, float] = field(default_factory=dict)
     repeats: int = 3
+    # Above 1 where the peers do only a sample of the job, and their time is scaled up.
+    peer_factor: float = 1.0
 
 
 @dataclass(frozen=True)

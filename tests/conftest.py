@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from tests.support.needs import SHARED_DATA, need
 
-pytest_plugins = ["tests.support.dachs"]
+pytest_plugins = ["tests.support.dachs", "tests.support.archives"]
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")

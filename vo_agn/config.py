@@ -46,8 +46,8 @@ def setting(name: str, default: str = "") -> str:
     return str(value).strip() or default
 
 
-def _positive_number(name: str, default: float) -> float:
-    text = setting(name, str(default))
+def _positive_number(name: str, default: float, given: float | None = None) -> float:
+    text = setting(name, str(default)) if given is None else str(given)
     try:
         value = float(text)
     except ValueError:
@@ -59,9 +59,9 @@ def _positive_number(name: str, default: float) -> float:
     return value
 
 
-def timeout_s() -> float:
-    """Return the seconds for which a service may stay silent."""
-    return _positive_number("timeout", DEFAULT_TIMEOUT_S)
+def timeout_s(given: float | None = None) -> float:
+    """Return the seconds for which a service may stay silent: `given`, or else the setting."""
+    return _positive_number("timeout", DEFAULT_TIMEOUT_S, given)
 
 
 def cache_size_bytes() -> float:

@@ -28,6 +28,11 @@ class Footprint:
     disc: Cone | None = None
     padded_moc: Any = None
 
+    @property
+    def is_whole_sky(self) -> bool:
+        """Whether nothing is known to lie outside."""
+        return self.disc is None and self.padded_moc is None
+
     def contains(self, ra_deg: np.ndarray, dec_deg: np.ndarray) -> np.ndarray:
         """Say which positions may be covered. A missing position may."""
         known = np.isfinite(ra_deg) & np.isfinite(dec_deg)

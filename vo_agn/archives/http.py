@@ -90,7 +90,7 @@ class Client:
         per_minute: int | None = None,
     ) -> None:
         self.title = title
-        self.timeout_s = timeout_s or config.timeout_s()
+        self.timeout_s = config.timeout_s(timeout_s)
         self._per_minute = per_minute
         self.session = session or requests.Session()
         # pyvo's authenticating session has no headers of its own.

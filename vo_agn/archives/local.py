@@ -1,38 +1,31 @@
 """A catalogue in a file, or in a HATS folder, of which only the partitions needed are read."""
 
-import re
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from astropy.table import Table
 
 from vo_agn.archives.catalogue import Catalogue
 from vo_agn.exceptions import InputError
 from vo_agn.formats import read_input
 from vo_agn.formats.arrow import from_arrow
+from vo_agn.formats.parquet import hats_partition_of, parquet_files
 from vo_agn.photometry.layout import find_layout
 from vo_agn.photometry.positions import read_position
 from vo_agn.sky.circles import Circles
 from vo_agn.sky.tiling import Tile, centres_of, reach_deg
 
-_PARTITION = re.compile(r"Norder=(\d+)/Dir=\d+/Npix=(\d+)")
-
 
 def hats_partitions(folder: Path) -> dict[Tile, list[Path]]:
     """Return the files of each partition of a HATS catalogue; none if `folder` is not one."""
-    # A collection keeps its margin beside the catalogue, and that would double rows.
-    homes = [folder, *(path.parent for path in folder.glob("*/dataset"))]
-    for home in homes:
-        marks = [path.read_text(errors="replace") for path in home.glob("*properties")]
-        if home != folder and not any(re.search(r"dataproduct_type *= *object", m) for m in marks):
-            continue
-        partitions: dict[Tile, list[Path]] = {}
-        for path in sorted(home.glob("dataset/Norder=*/Dir=*/**/*.parquet")):
-            if found := _PARTITION.search(path.relative_to(home).as_posix()):
-                partitions.setdefault(Tile(int(found[1]), int(found[2])), []).append(path)
-        if partitions:
-            return partitions
-    return {}
+    partitions: dict[Tile, list[Path]] = {}
+    for path in parquet_files(folder) if folder.is_dir() else ():
+        if (partition := hats_partition_of(path)) is None:
+            return {}
+        partitions.setdefault(Tile(*partition), []).append(path)
+    return partitions
 
 
 def _touched(tiles: list[Tile], circles: Circles) -> list[Tile]:
@@ -53,9 +46,6 @@ def _inside(table: Table, catalogue: Catalogue, circles: Circles) -> np.ndarray:
 def _from_partitions(
     partitions: dict[Tile, list[Path]], catalogue: Catalogue, circles: Circles
 ) -> Table:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     empty = pq.read_schema(next(iter(partitions.values()))[0]).empty_table()
     wanted = catalogue.wanted_columns(from_arrow(empty))
     positions = list(catalogue.position_names(from_arrow(empty)))
@@ -72,7 +62,7 @@ def _from_partitions(
 def read_local(path: Path, catalogue: Catalogue, circles: Circles) -> Table:
     """Return the rows of a local catalogue that lie inside `circles`."""
     try:
-        if path.is_dir() and (partitions := hats_partitions(path)):
+        if partitions := hats_partitions(path):
             return _from_partitions(partitions, catalogue, circles)
         table = read_input(path)
         return table[_inside(table, catalogue, circles)]

@@ -40,7 +40,7 @@ class CachingQuery(BaseVOQuery):
     @property
     def timeout(self) -> float:
         """Seconds of silence allowed; follows ``conf`` unless set on this instance."""
-        return config.timeout_s() if self._timeout is None else self._timeout
+        return config.timeout_s(self._timeout)
 
     @timeout.setter
     def timeout(self, seconds: float | None) -> None:

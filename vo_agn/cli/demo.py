@@ -13,18 +13,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_options(parser)
     add_model_options(parser)
     parser.add_argument("--serve", action="store_true", help="serve the simulated sky over TAP")
-    parser.add_argument("--port", type=int, default=8080, metavar="N", help="for --serve")
+    parser.add_argument("--port", type=int, metavar="N", help="for --serve")
 
 
-def _serve(port: int) -> None:
+def _serve(port: int | None) -> None:
     from vo_agn.cli.serve import serve_and_announce
+    from vo_agn.tap.server import DEFAULT_PORT
 
     sky, cone = vo_agn.demo.simulate_sky(), vo_agn.demo.DEMO_CONE
-    print("This sky is simulated. To use it as an archive, in another terminal:")
-    for name in sky:
-        print(f"  export VO_AGN_{name.upper()}='http://127.0.0.1:{port or 'PORT'}/tap#{name}'")
-    print(f"  vo-agn region {cone.ra_deg:g} {cone.dec_deg:g} {cone.radius_deg:g}", flush=True)
-    serve_and_announce(sky, port)
+
+    def advice(url: str) -> str:
+        settings = [f"  export VO_AGN_{name.upper()}='{url}#{name}'" for name in sky]
+        region = f"  vo-agn region {cone.ra_deg:g} {cone.dec_deg:g} {cone.radius_deg:g}"
+        return "\n".join(["This sky is simulated. To use it as an archive:", *settings, region])
+
+    serve_and_announce(sky, DEFAULT_PORT if port is None else port, advice=advice)
 
 
 def run(args: argparse.Namespace) -> None:

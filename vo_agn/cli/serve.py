@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 
 from vo_agn.tap.server import DEFAULT_PORT, Limits, Tables, serve
@@ -25,15 +26,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _announce(url: str) -> None:
-    print(url, flush=True)
-    print("Give this TAP URL to TOPCAT, STILTS or pyvo. Ctrl-C stops the service.", file=sys.stderr)
+def _advice(url: str) -> str:
+    return "Give this TAP URL to TOPCAT, STILTS or pyvo."
 
 
-def serve_and_announce(tables: Tables, port: int, limits: Limits | None = None) -> None:
+def serve_and_announce(
+    tables: Tables, port: int, limits: Limits | None = None, advice: Callable[[str], str] = _advice
+) -> None:
     """Print the service's URL once it is ready, and serve until Ctrl-C."""
+
+    def announce(url: str) -> None:
+        print(url, flush=True)
+        print(f"{advice(url)}\nCtrl-C stops the service.", file=sys.stderr)
+
     with suppress(KeyboardInterrupt):
-        serve(tables, port=port, limits=limits, on_ready=_announce)
+        serve(tables, port=port, limits=limits, on_ready=announce)
 
 
 def run(args: argparse.Namespace) -> None:

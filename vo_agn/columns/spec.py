@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,10 @@ class Kind(Enum):
     FLAG = ("i1", NULL_CODE)  # 1 or 0; a boolean in tables
     COUNT = ("i4", NULL_CODE)
     CATEGORY = ("i2", NULL_CODE)  # an index into `ColumnSpec.labels`; text in tables
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        # An enum is pickled by its value, and one that holds NaN would not be found again.
+        return getattr, (Kind, self.name)
 
     def nulls(self, length: int) -> np.ndarray:
         """Return `length` nulls of this kind."""

@@ -20,7 +20,7 @@ ENTRY_POINT_GROUP = "vo_agn.classifiers"
 
 def _working_array(spec: ColumnSpec, values: Any, length: int) -> np.ndarray:
     dtype = str if spec.kind is Kind.TEXT else spec.kind.value[0]
-    array = np.ma.asarray(values).astype(dtype).filled(spec.kind.value[1])
+    array = np.ma.filled(np.ma.asarray(values).astype(dtype), spec.kind.value[1])
     if array.shape != (length,):
         raise InputError(f"its column {spec.name} does not have one value a row.")
     if spec.kind is Kind.CATEGORY and not np.isin(array, range(-1, len(spec.labels))).all():

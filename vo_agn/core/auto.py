@@ -33,7 +33,12 @@ def classify_any(
         has_infrared = any(key[0] in "wn" for key in layout.bands) or "w1_w2" in layout.roles
         has_targets = "ra" in layout.roles or "source_id" in layout.roles
         fetch = has_targets and not has_infrared and not is_result(table.colnames)
-    options = {"model": model, "purity": purity, "completeness": completeness, "sed": sed}
+    options: dict[str, Any] = {
+        "model": model,
+        "purity": purity,
+        "completeness": completeness,
+        "sed": sed,
+    }
     if fetch:
         return classify_targets(table, columns=columns, **options, **target_options)
     return classify_table(table, columns=columns, **options)

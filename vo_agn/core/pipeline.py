@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ class Pipeline:
         self.catalogues = all_catalogues(self.problems)
         self.sources: dict[str, Source] = {}
         for name, catalogue in self.catalogues.items():
-            source = self._unless_broken(name, lambda c=catalogue: resolve_source(c))
+            source = self._unless_broken(name, partial(resolve_source, catalogue))
             if source and source.is_on:
                 self.sources[name] = source
         if not self.sources:
@@ -100,7 +101,8 @@ class Pipeline:
 
     def _split(self, found: Field) -> tuple[dict[str, Sources], dict[str, Sources]]:
         """Return the catalogues to merge, and the context plugins to attach afterwards."""
-        merged, attached = {}, {}
+        merged: dict[str, Sources] = {}
+        attached: dict[str, Sources] = {}
         for name, catalogue in self.catalogues.items():
             if name in found.catalogues:
                 is_merged = catalogue.is_built_in or catalogue.role == "source"
@@ -119,7 +121,7 @@ class Pipeline:
             column = f"{catalogue.prefix}_match"
             if name not in found.catalogues:
                 coverage[column] = np.full(len(rows), Coverage.NOT_QUERIED, np.int16)
-            elif found.footprints.get(name, Footprint()) != Footprint():
+            elif name in found.footprints and not found.footprints[name].is_whole_sky:
                 is_outside = ~found.footprints[name].contains(rows["ra"], rows["dec"])
                 is_outside &= rows[column] != Coverage.OK
                 coverage[column] = np.where(is_outside, Coverage.OUTSIDE_FOOTPRINT, rows[column])
@@ -137,7 +139,7 @@ class Pipeline:
 
     def provenance(self, found: Field) -> dict[str, Any]:
         """Return a result's metadata."""
-        meta = self.annotator.provenance() | {"queries": [], "catalogues": {}}
+        meta: dict[str, Any] = self.annotator.provenance() | {"queries": [], "catalogues": {}}
         for name, catalogue in self.catalogues.items():
             record = found.records.get(name)
             if record:

@@ -1,5 +1,6 @@
 """Parquet files, and folders of them such as HATS catalogues."""
 
+import csv
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ from vo_agn.exceptions import InputError
 from vo_agn.formats.arrow import arrow_table, from_arrow
 from vo_agn.formats.record import Contents, in_slices, with_astropy_header
 
+_PARTITION = re.compile(r"Norder=(\d+)/Dir=\d+/Npix=(\d+)")
 _ROW_GROUP = 262_144
 _ASTROPY_HEADER = b"table_meta_yaml"
 
@@ -43,7 +45,27 @@ def parquet_files(folder: Path) -> list[Path]:
     )
     if not files:
         raise InputError("It is a folder without Parquet files.")
+    _check_partitions(folder / "partition_info.csv", files)
     return files
+
+
+def hats_partition_of(path: Path) -> tuple[int, int] | None:
+    """Return the HEALPix order and pixel that a file of a HATS catalogue holds."""
+    found = _PARTITION.search(path.as_posix())
+    return (int(found[1]), int(found[2])) if found else None
+
+
+def _check_partitions(listing: Path, files: list[Path]) -> None:
+    """Refuse a HATS catalogue that was only partly copied."""
+    if not listing.is_file():
+        return
+    rows = csv.DictReader(listing.read_text(encoding="utf-8").splitlines())
+    listed = {(int(row["Norder"]), int(row["Npix"])) for row in rows}
+    if missing := sorted(listed - set(map(hats_partition_of, files))):
+        raise InputError(
+            f"{len(missing)} of the {len(listed)} partitions in its partition_info.csv are "
+            "missing, such as Norder={}, Npix={}.".format(*missing[0])
+        )
 
 
 def unpacked_bytes(sources: list[Any]) -> int:

@@ -33,7 +33,8 @@ def _cells(spec: ColumnSpec, sources: Sources) -> np.ma.MaskedArray:
     mask = is_null(sources[spec.name]) if spec.name in sources else np.ones(length, dtype=bool)
     if spec.kind in _SHOWN_AS and mask.all():  # zeros take no memory until they are written to
         return np.ma.MaskedArray(np.zeros(length, _SHOWN_AS[spec.kind]), mask)
-    return np.ma.MaskedArray(_shown(spec, sources[spec.name]), mask)
+    values = sources[spec.name] if spec.name in sources else spec.kind.nulls(length)
+    return np.ma.MaskedArray(_shown(spec, values), mask)
 
 
 def _column(spec: ColumnSpec, sources: Sources) -> MaskedColumn:

@@ -8,8 +8,10 @@ import numpy as np
 from astropy.table import Table
 
 BEST_COLUMNS = ("source_id", "ra", "dec", "p_is_agn", "is_agn_method", "activity", "redshift")
-_COUNTED = ("is_agn", "is_agn_method", "is_agn_status", "activity", "activity_status")
-_COUNTED += ("nep_agn", "nep_status", "redshift_kind", "sed_agn", "sed_status")
+_COUNTED = (
+    *("is_agn", "is_agn_method", "is_agn_status", "activity", "activity_status"),
+    *("nep_agn", "nep_status", "redshift_kind", "sed_agn", "sed_status"),
+)
 _WIDTH, _LABEL_WIDTH = 100, 20
 
 

@@ -13,6 +13,7 @@ from vo_agn.exceptions import InputError
 ARCSEC_PER_DEG = 3600.0
 
 _NUMBER = r"\d+(?:\.\d*)?"
+_IN_TIME = re.compile(r"[+-]?[\d.]+\s*[hms](?![a-zA-Z])")
 _SEXAGESIMAL = re.compile(
     rf"""([+-]?)\s*(\d+)\s*([hd°:\s])\s*({_NUMBER})\s*
     (?:[m'′:\s]\s*(?:({_NUMBER})\s*(?:s|"|″|'')?)?)?""",
@@ -35,6 +36,9 @@ def _sexagesimal_deg(match: re.Match[str], hours_by_default: bool) -> float:
 def _text_deg(text: str, hours_by_default: bool) -> float:
     # Papers and PDFs print a true minus sign or a dash.
     text = text.strip().replace("−", "-").replace("–", "-")
+    # astropy would take 5m for five minutes of time, which is 75 arcmin.
+    if not hours_by_default and _IN_TIME.match(text):
+        raise ValueError("h, m and s alone are units of time; write deg, arcmin or arcsec")
     if match := _SEXAGESIMAL.fullmatch(text):
         return _sexagesimal_deg(match, hours_by_default)
     try:

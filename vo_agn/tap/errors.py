@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from pyvo.dal import DALQueryError, DALServiceError
 
@@ -25,16 +26,20 @@ class TAPTimeoutError(TAPServiceError, TimeoutError):
     """The service did not answer before the deadline."""
 
 
+_COUNTERPARTS: dict[type[ServiceError], Any] = {
+    QueryRefusedError: TAPQueryError,
+    QueryTooSlowError: TAPQueryError,
+    IncompleteResultError: TAPIncompleteError,
+    ServiceTimeoutError: TAPTimeoutError,
+    ServiceError: TAPServiceError,
+}
+
+
 @contextmanager
 def as_pyvo_errors(url: str) -> Iterator[None]:
     """Raise each `ServiceError` as the pyvo error that matches it too."""
     try:
         yield
-    except (QueryRefusedError, QueryTooSlowError) as error:
-        raise TAPQueryError(str(error), url=url) from error
-    except IncompleteResultError as error:
-        raise TAPIncompleteError(str(error), url=url) from error
-    except ServiceTimeoutError as error:
-        raise TAPTimeoutError(str(error), url=url) from error
     except ServiceError as error:
-        raise TAPServiceError(str(error), url=url) from error
+        counterpart = next(both for ours, both in _COUNTERPARTS.items() if isinstance(error, ours))
+        raise counterpart(str(error), url=url) from error

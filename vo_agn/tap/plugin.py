@@ -38,18 +38,17 @@ def _endpoint(url: str, session: Any, *, async_job: bool = False) -> TAPEndpoint
     return TAPEndpoint(url, client, async_job=async_job, is_ours=False)
 
 
+def _upload_bytes(upload: Any) -> bytes:
+    given = upload._content
+    if isinstance(given, str | Path):
+        return Path(given).read_bytes()
+    content = (given if isinstance(given, io.IOBase) else upload.fileobj()).read()
+    return content.encode() if isinstance(content, str) else content
+
+
 def _inline_uploads(query: pyvo.dal.TAPQuery) -> Uploads:
     """Read each upload once, so that it can be sent again."""
-    contents = {}
-    for upload in query._uploads:
-        if upload.is_inline:
-            source = upload._content if hasattr(upload._content, "read") else None
-            if isinstance(upload._content, str | Path):
-                content = Path(upload._content).read_bytes()
-            else:
-                content = (source or upload.fileobj()).read()
-            contents[upload.name] = content.encode() if isinstance(content, str) else content
-    return contents
+    return {upload.name: _upload_bytes(upload) for upload in query._uploads if upload.is_inline}
 
 
 class TAPResults(pyvo.dal.TAPResults):
@@ -72,7 +71,7 @@ class TAPResults(pyvo.dal.TAPResults):
             If ``maxrec`` cut the result short. To classify a sample, ask for it with ``TOP``.
         """
         if self._shortfall:
-            raise TAPIncompleteError(self._shortfall, url=self._url)
+            raise TAPIncompleteError(self._shortfall)
         table = classify_any(from_arrow(self._answer.table), **options)
         add_entries(table.meta, {"queries": [self._record]})
         return table

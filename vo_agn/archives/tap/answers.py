@@ -18,6 +18,7 @@ _PASSING = re.compile(
     r"|too many (connections|clients|requests)",
     re.IGNORECASE,
 )
+_VOTABLE = re.compile(rb"<(\w+:)?VOTABLE")
 _MISTAKE = re.compile(r"unknown (column|table)", re.IGNORECASE)
 _TOO_SLOW = re.compile(r"timed? ?out|time limit|took too long|canceling statement", re.IGNORECASE)
 # IRSA's words for a real mistake, and also for any query during an outage.
@@ -48,14 +49,11 @@ def _read_votable(client: Client, reply: Reply, is_ours: bool) -> Answer:
             raise errors.CutShortError(f"{client.title} broke off its answer: {error}") from error
         raise errors.PassingFaultError(f"{client.title} sent no VOTable: {error}") from error
     statuses = [(value.upper(), text) for name, value, text in infos if name == "QUERY_STATUS"]
-    complaints = [text or "no reason given" for value, text in statuses if value == "ERROR"]
-    # VizieR's older interface reports an outage like this.
-    complaints += [value for name, value, _ in infos if name == "Error" and value.strip()]
-    if (
-        complaints
-        and table is not None
-        and (len(table) or (statuses[:1] and statuses[0][0] == "OK"))
-    ):
+    # VizieR's older interface reports an outage in INFOs named Error.
+    complaints = [value for name, value, _ in infos if name == "Error" and value.strip()][:1]
+    complaints += [text or "no reason given" for value, text in statuses if value == "ERROR"]
+    began_well = any(value == "OK" for value, _ in statuses)
+    if complaints and table is not None and (len(table) or began_well):
         reason = plain(" ".join(complaints))
         raise errors.CutShortError(f"{client.title} failed after {len(table)} rows: {reason}")
     if complaints:
@@ -70,7 +68,7 @@ def read_answer(
     client: Client, reply: Reply, *, csv_schema: pa.Schema | None = None, is_ours: bool = True
 ) -> Answer:
     """Return the rows in `reply`. CSV is accepted only where it was asked for, with its schema."""
-    if b"<VOTABLE" in reply.body[:20_000].upper():
+    if _VOTABLE.search(reply.body[:20_000]):
         return _read_votable(client, reply, is_ours)
     client.check_status(reply)
     if csv_schema is None or reply.body.lstrip()[:1] in (b"<", b""):
