@@ -25,9 +25,10 @@ def report(case: Case) -> None:
         print_row(*left, *[""] * 5)
     for name, work in case.peers.items():
         peer = measure(work, case.repeats)
+        seconds = peer.seconds * case.peer_factor
         goal = f"{case.goals[name]:g}x" if name in case.goals else ""
-        ratio = f"{peer.seconds / ours.seconds:.1f}x"
-        print_row(*left, name, f"{peer.seconds:.3g}", f"{peer.megabytes:.0f}", ratio, goal)
+        ratio = f"{seconds / ours.seconds:.1f}x"
+        print_row(*left, name, f"{seconds:.3g}", f"{peer.megabytes:.0f}", ratio, goal)
 
 
 def main() -> None:
