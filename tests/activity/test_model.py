@@ -11,7 +11,7 @@ from vo_agn.classifiers.colours import classify_colours
 from vo_agn.classifiers.model_file import ModelFile, bundled_model
 from vo_agn.columns.verdict import Activity
 
-PAPERS = {
+PAPERS = {"w1mag_2": 12.45, "w2mag_2": 12, "w3mag_2": 9.47, "fiberMag_g": 18.35, "fiberMag_r": 17.5}
     "w1mag_2": 12.45,
     "w2mag_2": 12.0,
     "w3mag_2": 9.47,
@@ -129,6 +129,12 @@ def test_a_cut_less_reliable_than_the_purity_is_not_used():
     assert classify(wedge_only, QUASAR, purity=0.8)["is_agn"].tolist() == [None, True]
 
 
+def test_a_purity_out_of_reach_leaves_the_class_and_gives_no_verdict():
+    result = classify(SEYFERT, SPIRAL, QUASAR, purity=0.9999)
+    assert result["activity"].tolist() == ["agn", "sf", None]
+    assert result["is_agn_status"].tolist() == ["no_evidence"] * 3
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -140,7 +146,8 @@ def test_a_cut_less_reliable_than_the_purity_is_not_used():
         ({"model": 3}, "name or its path"),
         ({"model": ["activity", "activity"]}, "Two models"),
         ({"model": __file__}, "not a model"),
-        ({"model": ModelFile({"task": "activity", "kind": "network"}, {})}, "lacks"),
+        ({"model": ModelFile({"task": "activity", "kind": "network"}, {})}, "train it again"),
+        ({"model": ModelFile(bundled_model("activity").card, {})}, "lacks"),
     ],
 )
 def test_bad_choices_are_refused(options, message):

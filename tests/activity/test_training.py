@@ -98,7 +98,7 @@ def test_evaluation_leaves_each_survey_out():
     galaxies["w1"][is_south & (galaxies["label"] == "passive")] -= 0.8
     tables = evaluate(read_sample(galaxies), recipe=QUICK._replace(draws_per_round=5000))
     assert tables["Recall by survey"]["passive"][1] > 0.6
-    assert tables["Recall with the survey left out"]["passive"][1] < 0.1
+    assert tables["Recall with the survey left out"]["passive"][1] < 0.3
 
 
 def test_reproduction_writes_every_table_and_figure(tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 
 from vo_agn.classifiers.inputs import R_W1, Colours
 from vo_agn.classifiers.model_file import ModelFile
-from vo_agn.classifiers.network import network_probabilities, normalised
+from vo_agn.classifiers.network import FEATURE_NAMES, network_probabilities, normalised
 from vo_agn.classifiers.training_range import TrainingRange
 from vo_agn.classifiers.trees import TreeEnsemble
 from vo_agn.columns import NULL_CODE
@@ -83,6 +83,10 @@ class ActivityModel:
         self.file = file
         self._arrays: Mapping[str, np.ndarray] = file.arrays
         self.takes_limits = file.card.get("kind") == NETWORK
+        if self.takes_limits and file.card.get("features") != list(FEATURE_NAMES):
+            raise InputError(
+                "The five-class model is of another version of vo_agn; train it again."
+            )
         try:
             if self.takes_limits:
                 self._layers = [file.arrays[f"layer{i}"].astype(float) for i in range(N_LAYERS)]
@@ -120,18 +124,13 @@ class ActivityModel:
         return bits
 
     def threshold(self, *, purity: float | None, completeness: float | None) -> float:
-        """Return the least `p_is_agn` that gives this purity or completeness on the sky."""
+        """Return the least `p_is_agn` that gives this on the sky; infinity if none does."""
         if purity is None and completeness is None:
             return DEFAULT_THRESHOLD
-        name = self.file.card["name"]
         if "operating_points" not in self._arrays:
+            name = self.file.card["name"]
             raise InputError(f"The model {name} has no measured purity or completeness to choose.")
         thresholds, purities, completenesses = self._arrays["operating_points"]
         if completeness is not None:
             return float(thresholds[completenesses >= completeness].max(initial=0.0))
-        if not (purities >= purity).any():
-            raise InputError(
-                f"The five-class model {name} cannot reach a purity of {purity}; "
-                f"its best is {np.floor(purities.max() * 100) / 100}."
-            )
-        return float(thresholds[purities >= purity].min())
+        return float(thresholds[purities >= purity].min(initial=np.inf))

@@ -67,6 +67,7 @@ def _opinions(evidence: Evidence, target: Target) -> list[Opinion]:
     activity_agn = activity_p >= target.threshold
     # The model has seen few luminous nuclei, so it may confirm the wedge but not overrule it.
     has_activity = (columns["activity_status"] == OK) & (activity_agn | ~wedge.applies)
+    has_activity &= np.isfinite(target.threshold)
     return [
         cut(Method.ASSEF2018_R90, ~is_starburst),
         Opinion(Method.NEP, allowed & (columns["nep_status"] == OK), nep_agn, nep_p),
@@ -81,8 +82,8 @@ def _reason_for_none(evidence: Evidence) -> np.ndarray:
     return first_reason(
         failing(evidence.veto),
         ((activity == Status.STAR.value) | (nep == Status.STAR.value), Status.STAR),
-        (evidence.has_only_akari, nep),
-        (evidence.columns["assef2018_r90"] == 0, Status.NO_EVIDENCE),
+        (evidence.has_only_akari & (nep != OK), nep),
+        ((evidence.columns["assef2018_r90"] != NULL_CODE) | (activity == OK), Status.NO_EVIDENCE),
         failing(activity),
     )
 

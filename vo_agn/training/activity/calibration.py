@@ -42,7 +42,10 @@ def _set_threshold(own_probabilities: np.ndarray) -> float:
     """Return the largest threshold that few enough of a class fall below (split conformal)."""
     from scipy.stats import binom
 
-    n_left_out = int(binom.ppf(1 - COVERAGE_CONFIDENCE, len(own_probabilities), 1 - COVERAGE))
+    n = len(own_probabilities)
+    # With too few galaxies for that confidence, COVERAGE is still reached on average.
+    on_average = int((1 - COVERAGE) * (n + 1))
+    n_left_out = int(binom.ppf(1 - COVERAGE_CONFIDENCE, n, 1 - COVERAGE)) or min(on_average, 1)
     return float(np.sort(own_probabilities)[n_left_out - 1]) if n_left_out else 0.0
 
 

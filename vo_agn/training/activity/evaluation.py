@@ -137,7 +137,8 @@ def evaluate(sample: Sample, *, recipe: Recipe = DEFAULT_RECIPE) -> dict[str, Ta
     folds = stratified_folds(sample.labels, N_OUTER_FOLDS, seed=1)
     results = held_out_results(sample, folds, recipe=recipe)
     scored = sample.is_scored()
-    limits = sample.is_nearby() & model_inputs(sample.sources).colours.w3_is_limit
+    limits = sample.is_usable(takes_limits=True) & sample.is_nearby()
+    limits &= model_inputs(sample.sources).colours.w3_is_limit
     labels, z = sample.labels, sample.redshift
     redshifts = {f"{a} to {b}": scored & (z > a) & (z <= b) for a, b in pairwise(REDSHIFT_EDGES)}
     surveys = {str(name): scored & (sample.surveys == name) for name in np.unique(sample.surveys)}

@@ -19,7 +19,8 @@ from vo_agn.sources import Sources
 from vo_agn.training.activity.assemble import assemble_training_set
 from vo_agn.training.emission_lines import label_spectra
 
-LABEL_CODES = {label: code for code, label in enumerate(Activity.labels())} | {"": NULL_CODE}
+LABEL_CODES = {label: code for code, label in enumerate(Activity.labels())}
+LABEL_CODES |= {"": NULL_CODE, "star-forming": Activity.SF, "seyfert": Activity.AGN}
 # HECATE's spectroscopic classes, which follow SDSS's three in `SpectralClass`.
 FIRST_HECATE_CLASS = SpectralClass.SF.value
 MIN_PER_CLASS = 8
