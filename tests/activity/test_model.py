@@ -12,12 +12,6 @@ from vo_agn.classifiers.model_file import ModelFile, bundled_model
 from vo_agn.columns.verdict import Activity
 
 PAPERS = {"w1mag_2": 12.45, "w2mag_2": 12, "w3mag_2": 9.47, "fiberMag_g": 18.35, "fiberMag_r": 17.5}
-    "w1mag_2": 12.45,
-    "w2mag_2": 12.0,
-    "w3mag_2": 9.47,
-    "fiberMag_g": 18.35,
-    "fiberMag_r": 17.5,
-}
 COLOURS = ("w1_w2", "w2_w3", "g_r")
 
 
