@@ -131,6 +131,6 @@ def test_only_the_needed_partitions_of_a_hats_folder_are_read(real_allwise, tmp_
 
     assert len(AllWISE(str(tmp_path)).query_region((180, 2), 2)) == 144
 
-    (tmp_path / "partition_info.csv").write_text("Norder,Npix\n2,191\n")
-    with pytest.raises(InputError, match="missing, such as Norder=2, Npix=191"):
+    (tmp_path / "partition_info.csv").write_text("Norder,Npix\n3,700\n")
+    with pytest.raises(InputError, match="missing, such as Norder=3, Npix=700"):
         AllWISE(str(tmp_path)).query_region((180, 2), 2)

@@ -60,7 +60,7 @@ def test_a_result_without_redshifts_is_not_assumed_nearby_the_second_time(galaxi
 
 
 def test_a_table_without_photometry_is_refused():
-    with pytest.raises(InputError, match="ra, dec.*classify_targets"):
+    with pytest.raises(InputError, match=r"ra, dec.*classify_targets"):
         classify_table(Table({"ra": [1.0], "dec": [2.0]}))
 
 

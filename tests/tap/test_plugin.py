@@ -39,14 +39,17 @@ def test_a_join_with_photometry_needs_no_further_request(service, proxy):
     results = service.run_sync(
         "SELECT w1mpro, w2mpro, w3mpro, w1sigmpro, w2sigmpro, w3sigmpro, modelMag_g, modelMag_r, z "
         "FROM sky.allwise AS w JOIN sloan.sdss AS s ON "
-        f"1 = CONTAINS(POINT('ICRS', s.ra, s.dec), CIRCLE('ICRS', w.ra, w.dec, 0.0005)) WHERE {CONE}"
+        "1 = CONTAINS(POINT('ICRS', s.ra, s.dec), CIRCLE('ICRS', w.ra, w.dec, 0.0005)) "
+        f"WHERE {CONE}"
     )
     proxy.requests.clear()
     assert (results.classify()["activity_status"] == "ok").sum() > 100
     assert not proxy.requests
 
 
-def test_jobs_classify_too(service):
+def test_jobs_classify_too(dachs, local_sky):
+    # Not through the proxy: pyvo leaves a response unread, whose closed socket then warns.
+    service = TAPService(dachs.url)
     uploads = {"mine": Table({"ra": [0.0132924], "dec": [-1.1129614]})}
     query = "SELECT * FROM TAP_UPLOAD.mine"
     with service.submit_job(query, uploads=uploads) as job:
