@@ -74,10 +74,11 @@ class Sources:
         """Return the rows picked by a mask, a slice or row numbers."""
         if isinstance(rows, slice):
             length = len(range(self._length)[rows])
-        else:
-            rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-            length = len(rows)
-        return Sources(length, {name: values[rows] for name, values in self.columns.items()})
+            return Sources(length, {name: values[rows] for name, values in self.columns.items()})
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return Sources(
+            len(rows), {name: values.take(rows) for name, values in self.columns.items()}
+        )
 
     def take(self, rows: np.ndarray) -> "Sources":
         """Return the numbered rows, and a row of nulls for each -1."""

@@ -133,9 +133,13 @@ class Pipeline:
         Each catalogue must reach `margin_arcsec` beyond them.
         """
         merged, attached = self._split(found)
-        rows = merge.merge_catalogues(merged, radii_arcsec=self.plugin_radii)
-        rows = self._attach(rows, attached, at_targets=False)
-        return self._classify(rows.select(keep(rows["ra"], rows["dec"])), found)
+        # A context is matched one to one, so it needs the rows of the margin too.
+        cut = None if attached else keep
+        rows = merge.merge_catalogues(merged, radii_arcsec=self.plugin_radii, keep=cut)
+        if attached:
+            rows = self._attach(rows, attached, at_targets=False)
+            rows = rows.select(keep(rows["ra"], rows["dec"]))
+        return self._classify(rows, found)
 
     def provenance(self, found: Field) -> dict[str, Any]:
         """Return a result's metadata."""
