@@ -23,6 +23,7 @@ RADIUS_ARCSEC = 3
 SOURCES_PER_TRIAL = 3000  # AllWISE's density, in a field 14 arcminutes in radius
 SAME_OBJECT_ARCSEC = 1
 SDSS_ERROR_ARCSEC, UNQUOTED_ERROR_ARCSEC = 0.1, 0.2
+STRAY_SHARE, STRAY_ARCSEC = 0.1, 1.5
 P_BINS = (0, 0.5, 0.8, 0.95, 1.001)
 
 Matcher = Callable[[Table, Table], tuple[np.ndarray, np.ndarray, np.ndarray]]
@@ -70,8 +71,13 @@ def read_patch(path: object) -> Table:
     return sdss
 
 
-def run_trials(sdss: Table, matcher: Matcher, true_share: float, trials: int) -> Outcome:
-    """Match fresh simulated infrared sources to the field, `trials` times."""
+def run_trials(
+    sdss: Table, matcher: Matcher, true_share: float, trials: int, stray_share: float = 0
+) -> Outcome:
+    """Match fresh simulated infrared sources to the field, `trials` times.
+
+    A `stray_share` of them lie further off than their errors say, as blends do.
+    """
     rng, n_true = np.random.default_rng(0), int(true_share * SOURCES_PER_TRIAL)
     ra, dec = sdss["ra"].value, sdss["dec"].value
     p_match, is_right = [], []
@@ -79,6 +85,9 @@ def run_trials(sdss: Table, matcher: Matcher, true_share: float, trials: int) ->
         host = rng.choice(len(sdss), SOURCES_PER_TRIAL, replace=False)
         error = rng.uniform(0.05, 0.6, len(host))
         offset = rng.rayleigh(np.sqrt(error**2 + UNQUOTED_ERROR_ARCSEC**2 + SDSS_ERROR_ARCSEC**2))
+        if stray_share:
+            is_stray = rng.random(len(host)) < stray_share
+            offset = np.hypot(offset, is_stray * rng.exponential(STRAY_ARCSEC, len(host)))
         offset[n_true:] = rng.uniform(30, 60, len(host) - n_true)
         infrared = Table(displaced(ra[host], dec[host], offset / 3600, rng), names=("ra", "dec"))
         infrared["pos_err"] = error
@@ -88,6 +97,13 @@ def run_trials(sdss: Table, matcher: Matcher, true_share: float, trials: int) ->
     return Outcome(
         np.concatenate(p_match), np.concatenate(is_right), trials * len(host), trials * n_true
     )
+
+
+def _print_calibration(outcome: Outcome) -> None:
+    bins = np.digitize(outcome.p_match, P_BINS)
+    for one in np.unique(bins):
+        p, right = outcome.p_match[bins == one], outcome.is_right[bins == one]
+        print(f"  {len(p)} pairs with mean p {p.mean():.3f}: {right.mean():.3f} right")
 
 
 def main(path: str) -> None:
@@ -103,10 +119,9 @@ def main(path: str) -> None:
         print(f"  mixed, true pairs found: {mixed.is_right.sum() / mixed.n_true:.2%}")
         print(f"  mixed, true with p >= 0.5: {mixed.is_right[sure].sum() / mixed.n_true:.2%}")
         print(f"  mixed, false among p >= 0.5: {1 - mixed.is_right[sure].mean():.2%}")
-        bins = np.digitize(mixed.p_match, P_BINS)
-        for one in np.unique(bins):
-            p, right = mixed.p_match[bins == one], mixed.is_right[bins == one]
-            print(f"  {len(p)} pairs with mean p {p.mean():.3f}: {right.mean():.3f} right")
+        _print_calibration(mixed)
+        print(f"  with {STRAY_SHARE:.0%} of true pairs astray:")
+        _print_calibration(run_trials(sdss, matcher, 0.7, 20, STRAY_SHARE))
 
 
 if __name__ == "__main__":

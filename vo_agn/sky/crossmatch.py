@@ -15,8 +15,9 @@ from vo_agn.sky.zones import Pairs, SortedSky, count_up, find_pairs, sky_order
 
 DEFAULT_ERROR_IN_RADII = 0.2
 LEAST_ERROR_ARCSEC = 1e-3
-# Quoted errors miss blends, proper motions and shredded galaxies.
-TAIL_SHARE, TAIL_WIDTH_IN_ERRORS = 0.02, 3.0
+# Quoted errors miss blends, proper motions and shredded galaxies. The share of such pairs is
+# fitted, and its usual value weighs as much as this many pairs.
+USUAL_TAIL_SHARE, USUAL_TAIL_WEIGHT, TAIL_WIDTH_IN_ERRORS = 0.02, 50, 3.0
 
 _ZONE_IN_RADII, _LEAST_ZONE_DEG = 4, 1e-6
 _ARRAY_ROUNDS, _PAIRS_AT_ONCE = 3, 1024
@@ -78,24 +79,41 @@ def _closest_first(pairs: Pairs, left_room: np.ndarray, right_room: np.ndarray) 
     return taken
 
 
-def _prior_odds(ratios: np.ndarray, n_smaller: int, n_larger: int) -> float:
-    """Return the factor from likelihood ratios to odds, given how many sources have a partner.
-
-    That number is found by expectation-maximisation, so unrelated tables get low probabilities.
-    """
-    sample = ratios[:: len(ratios) // _PRIOR_SAMPLE + 1]
-    n_real = n_pairs = float(min(len(ratios), n_smaller))
-    odds = 1.0
-    for _ in range(_PRIOR_STEPS if len(ratios) else 0):
-        odds = (n_real + 1) / (n_smaller - n_real + 1) / (1 - n_real / (n_larger + 1))
-        n_real = n_pairs * float(np.mean(odds * sample / (1 + odds * sample)))
-    return odds
-
-
-def _likelihood_ratios(pairs: Pairs, left: _Sites, right: _Sites, field: np.ndarray) -> np.ndarray:
+def _likelihood_ratios(
+    pairs: Pairs, left: _Sites, right: _Sites, field: np.ndarray, tail_share: float
+) -> np.ndarray:
     variance = left.variance[pairs.left] + right.variance[pairs.right]
     variance, arcsec = variance.astype(np.float32), pairs.arcsec.astype(np.float32)
-    return offset_density(arcsec, variance, variance * TAIL_WIDTH_IN_ERRORS**2, TAIL_SHARE) / field
+    return offset_density(arcsec, variance, variance * TAIL_WIDTH_IN_ERRORS**2, tail_share) / field
+
+
+def _fit_priors(
+    pairs: Pairs, taken: np.ndarray, left: _Sites, right: _Sites, field: np.ndarray
+) -> tuple[float, float]:
+    """Return the factor from likelihood ratios to odds, and the share of true pairs in the tail.
+
+    Both come by expectation-maximisation, so unrelated tables get low probabilities, and a wide
+    pair is believed only if the tables have more of them than chance gives.
+    """
+    n_smaller, n_larger = sorted([len(left.size), len(right.size)])
+    chosen = np.flatnonzero(taken)
+    sample = chosen[:: len(chosen) // _PRIOR_SAMPLE + 1]
+    core, tail = (
+        _likelihood_ratios(pairs.select(sample), left, right, field[sample], all_or_none)
+        for all_or_none in (0, 1)
+    )
+    n_real = n_pairs = float(min(len(chosen), n_smaller))
+    odds, share = 1.0, USUAL_TAIL_SHARE
+    for _ in range(_PRIOR_STEPS if len(chosen) else 0):
+        odds = (n_real + 1) / (n_smaller - n_real + 1) / (1 - n_real / (n_larger + 1))
+        in_core, in_tail = odds * (1 - share) * core, odds * share * tail
+        total = 1 + in_core + in_tail
+        n_core, n_tail = (float(np.sum(part / total)) for part in (in_core, in_tail))
+        n_real = min(n_pairs * (n_core + n_tail) / len(sample), n_pairs)
+        share = (n_tail + USUAL_TAIL_SHARE * USUAL_TAIL_WEIGHT) / (
+            n_core + n_tail + USUAL_TAIL_WEIGHT
+        )
+    return odds, share
 
 
 def _match(left: _Sites, right: _Sites, radius_arcsec: float) -> tuple[np.ndarray, ...]:
@@ -103,18 +121,18 @@ def _match(left: _Sites, right: _Sites, radius_arcsec: float) -> tuple[np.ndarra
     density = adaptive_density(*(right if right_is_larger else left).sky[:2])
     pairs = find_pairs(left.sky, right.sky, radius_arcsec)
     density = density[pairs.right if right_is_larger else pairs.left]
-    ratio = _likelihood_ratios(pairs, left, right, density)
 
     left_size, right_size = left.size[pairs.left], right.size[pairs.right]
     taken, n_candidates = np.minimum(left_size, right_size), right_size.copy()
-    rivals = ratio * (np.maximum(left_size, right_size) - 1).astype(np.float32)
     contested = np.flatnonzero(is_contested(pairs))
     rest = pairs.select(contested)
     taken[contested] = _closest_first(rest, left.size.copy(), right.size.copy())
-    rivals[contested] += rival_weight(rest, ratio[contested] + rivals[contested])
     n_candidates[contested] = np.bincount(rest.left, right_size[contested])[rest.left]
 
-    odds = _prior_odds(ratio[taken > 0], *sorted([len(left.size), len(right.size)]))
+    odds, tail_share = _fit_priors(pairs, taken, left, right, density)
+    ratio = _likelihood_ratios(pairs, left, right, density, tail_share)
+    rivals = ratio * (np.maximum(left_size, right_size) - 1).astype(np.float32)
+    rivals[contested] += rival_weight(rest, ratio[contested] + rivals[contested])
     p_match = ratio / (1 / odds + ratio + rivals)
     chosen = np.repeat(np.arange(len(taken), dtype=np.int32), taken)
     return (
