@@ -284,3 +284,19 @@ def test_probabilities_add_up_to_the_true_pairs_in_a_real_field(shared_data, mat
     assert outcome.p_match.mean() == pytest.approx(outcome.is_right.mean(), abs=0.015)
     assert outcome.is_right[outcome.p_match >= 0.5].mean() > 0.97
     assert outcome.is_right.sum() > 0.99 * outcome.n_true
+
+
+@pytest.mark.parametrize("stray_share", [0, match_quality.STRAY_SHARE])
+def test_doubtful_pairs_of_crossmatch_are_right_as_often_as_they_claim(shared_data, stray_share):
+    sdss = match_quality.read_patch(shared_data / "sky" / "sdss_dr9_patch.csv.gz")
+    outcome = match_quality.run_trials(sdss, match_quality.by_crossmatch, 0.7, 20, stray_share)
+    doubtful = (outcome.p_match >= 0.5) & (outcome.p_match < 0.8)
+    claimed, right = outcome.p_match[doubtful].mean(), outcome.is_right[doubtful].mean()
+    assert claimed == pytest.approx(right, abs=0.07)
+
+
+def test_rows_picked_while_merging_are_those_picked_afterwards():
+    sky = {n: recognise(t, catalogue=n) for n, t in simulate_sky(n_objects=500).items()}
+    rows = np.arange(400, 0, -3)
+    early, late = merge_catalogues(sky, keep=lambda *_: rows), merge_catalogues(sky).select(rows)
+    np.testing.assert_equal(early.columns, late.columns)

@@ -34,6 +34,8 @@ def _joined_text(values: np.ndarray, mask: np.ndarray | None) -> tuple[Any, np.n
         return b"".join(cells), np.fromiter(map(len, cells), np.intp, len(cells))
     utf8 = encoded(values)
     lengths = np.strings.str_len(utf8) * (1 if mask is None else ~mask)
+    if (lengths[lengths > 0] == utf8.itemsize).all():
+        return utf8.compress(lengths > 0), lengths
     return code_points(utf8)[np.arange(utf8.itemsize) < lengths[:, None]], lengths
 
 

@@ -1,6 +1,6 @@
 """Merge the catalogues of a whole field, and attach further ones to the result."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -11,7 +11,10 @@ from vo_agn.sources import Sources
 
 
 def merge_catalogues(
-    catalogues: Mapping[str, Sources], *, radii_arcsec: Mapping[str, float] | None = None
+    catalogues: Mapping[str, Sources],
+    *,
+    radii_arcsec: Mapping[str, float] | None = None,
+    keep: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
 ) -> Sources:
     """Return one row per object, sorted by position.
 
@@ -22,6 +25,8 @@ def merge_catalogues(
         A source of any but SDSS gets a row, or shares one. Sources without a position are ignored.
     radii_arcsec : mapping, optional
         The match radius of each plugin catalogue. The default is 3.
+    keep : callable, optional
+        Given the objects' RA and Dec, it picks those to return, by a mask or by row numbers.
 
     Returns
     -------
@@ -30,7 +35,10 @@ def merge_catalogues(
     """
     rule_of = rules_in_order(catalogues, radii_arcsec)
     located = {n: locate(catalogues[n], rule, whole_field=True) for n, rule in rule_of.items()}
-    return describe(find_objects(located, rule_of), catalogues, rule_of)
+    objects = find_objects(located, rule_of)
+    if keep:
+        objects = objects.select(keep(objects["ra"], objects["dec"]))
+    return describe(objects, catalogues, rule_of)
 
 
 def attach_context(

@@ -10,6 +10,8 @@ from vo_agn.exceptions import InputError
 
 # How files spell a missing value; compared in lower case.
 NULL_WORDS = ("", "null", "nan", "none", "na", "n/a", "#n/a", "<na>", "-", "--", "---", "...", "—")
+_NULL_INITIALS = [ord(letter) for word in NULL_WORDS[1:] for letter in word[0] + word[0].upper()]
+_GROUP = 10**4  # of four digits
 _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+?\d\d|\d{16,}\.0")
 _TRUE_WORDS = ("true", "t", "yes", "y", "1", "1.0")
 _FALSE_WORDS = ("false", "f", "no", "n", "0", "0.0")
@@ -55,19 +57,34 @@ def _scalars(column: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
     return values, mask
 
 
+def _digits(values: np.ndarray) -> np.ndarray:
+    """Print integers. Many of one length, as a survey's identifiers are, go by look-up."""
+    least, most = str(values.min()), str(values.max())
+    if len(values) < _GROUP or len(least) != len(most) or least.startswith("-"):
+        return values.astype(f"U{max(len(least), len(most))}")
+    group_text = np.strings.zfill(np.arange(_GROUP).astype("S4"), 4).view("u4")
+    groups = np.empty((len(values), -(-len(most) // 4)), "u4")
+    rest = values.astype("u8")
+    for place in reversed(range(groups.shape[1])):
+        higher = rest // _GROUP
+        groups[:, place] = group_text.take((rest - higher * _GROUP).view("i8"))
+        rest = higher
+    return groups.view("u1")[:, -len(most) :].astype("u4").view(f"U{len(most)}")[:, 0]
+
+
 def _as_text(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind == "S":
         return decoded(values)
     if values.dtype.kind in "iu" and len(values):
-        return values.astype(f"U{max(len(str(values.min())), len(str(values.max())))}")
+        return _digits(values)
     if values.dtype.kind in "OT":
         return np.array([v.decode() if isinstance(v, bytes) else str(v) for v in values], dtype=str)
     return values.astype(str, copy=False)
 
 
 def _is_null_word(words: np.ndarray) -> np.ndarray:
-    is_null = np.strings.str_len(words) <= max(map(len, NULL_WORDS))
-    is_null &= ~np.strings.isdigit(words)
+    is_null = np.isin(code_points(words)[:, 0], _NULL_INITIALS, kind="table")
+    is_null[is_null] = np.strings.str_len(words[is_null]) <= max(map(len, NULL_WORDS))
     if is_null.any():
         short, inverse = np.unique(words[is_null], return_inverse=True)
         is_null[is_null] = np.isin(np.strings.lower(short), NULL_WORDS)[inverse]
@@ -79,9 +96,7 @@ def text(column: Any, name: str) -> np.ndarray:
     values, mask = _scalars(column, name)
     words = np.strings.strip(_as_text(values))
     words[mask] = ""
-    filled = words != ""
-    filled[filled] = _is_null_word(words if filled.all() else words[filled])
-    words[filled] = ""
+    words[_is_null_word(words)] = ""
     return words
 
 

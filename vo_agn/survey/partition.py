@@ -1,5 +1,6 @@
 """Classify one partition and write it as Parquet. This runs on a worker."""
 
+import base64
 import json
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,9 @@ def _column(spec: ColumnSpec, rows: Sources, arrow_type: pa.DataType) -> pa.Arra
         return pa.nulls(len(rows), arrow_type)
     values = rows[spec.name]
     if spec.kind is Kind.CATEGORY:
-        return arrow_array(np.array(spec.labels)).take(arrow_array(values, mask))
+        return pa.DictionaryArray.from_arrays(
+            arrow_array(values, mask), arrow_array(np.array(spec.labels)), safe=False
+        )
     if spec.kind is Kind.FLAG:
         values = values == 1
     elif spec.kind is not Kind.TEXT:
@@ -67,10 +70,18 @@ def _write(recipe: Recipe, rows: Sources, index: np.ndarray, path: Path) -> None
         "use_dictionary": [spec.name for spec in recipe.specs if spec.kind is Kind.CATEGORY],
         "write_statistics": [INDEX_COLUMN, "ra", "dec"],
         "write_batch_size": 2**15,
+        # Categories go in as codes, which Parquet stores as they are. Readers are told of text.
+        "store_schema": False,
     }
-    with atomic_path(path) as scratch, pq.ParquetWriter(scratch, schema, **options) as writer:
-        writer.write_table(pa.Table.from_arrays([arrow_array(index), *columns], schema=schema))
-        writer.add_key_value_metadata({TALLY_KEY: json.dumps(_tally(recipe, rows))})
+    table = pa.Table.from_arrays([arrow_array(index), *columns], schema.names)
+    footer = {
+        **schema.metadata,
+        "ARROW:schema": base64.b64encode(schema.serialize()),
+        TALLY_KEY: json.dumps(_tally(recipe, rows)),
+    }
+    with atomic_path(path) as scratch, pq.ParquetWriter(scratch, table.schema, **options) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata(footer)
 
 
 def classify_partition(

@@ -71,7 +71,9 @@ def read_cells(paths: Iterable[Path], cells: Cells) -> Sources:
         columns = _mapped(path)
         start, stop = np.searchsorted(columns.pop(_CELL), bounds).T
         rows = np.repeat(start, stop - start) + count_up(stop - start)
-        parts.append(Sources(len(rows), {name: v.take(rows) for name, v in columns.items()}))
+        is_one_run = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
+        wanted = slice(rows[0], rows[-1] + 1) if is_one_run else rows
+        parts.append(Sources(len(rows), {name: v[wanted] for name, v in columns.items()}))
     for part in parts:
         part.columns |= {n: decoded(v) for n, v in part.columns.items() if v.dtype.kind == "S"}
     return Sources.concatenate(parts)
