@@ -13,7 +13,7 @@ from astropy.table import Column, MaskedColumn, Table
 from tests.formats.examples import META, awkward, cells, result
 from tests.support.needs import need_program
 from vo_agn.exceptions import InputError
-from vo_agn.formats import read, write, write_stream
+from vo_agn.formats import read, write, write_chunks, write_stream
 from vo_agn.formats.record import contents_of
 from vo_agn.formats.votable_read import TruncatedVOTableError, parse_votable
 from vo_agn.formats.votable_write import VOTableWriter
@@ -215,3 +215,29 @@ def test_recorded_answers_agree_with_astropy(shared_data):
         assert table.colnames == expected.colnames
         for name in table.colnames:
             assert cells(table[name]) == [None if c == "" else c for c in cells(expected[name])]
+
+
+@pytest.mark.parametrize(
+    ("ra", "target"),
+    [
+        ([10.0], ["10.000000-5.000000,rm=7.0"]),
+        ([np.nan, 10.0, 11.0], ["10.000000-5.000000,rm=59.8"]),
+        ([10.0, np.nan], []),
+        ([np.nan], []),
+        ([999.0], []),
+    ],
+)
+def test_the_field_is_named_where_aladin_cannot_find_it(tmp_path, ra, target):
+    table = Table({"ra": np.ma.masked_invalid(ra), "dec": [-5.0] * len(ra)})
+    write(table, tmp_path / "a.vot")
+    write_chunks([table[:0], table], tmp_path / "b.vot")
+    for path in tmp_path.glob("*.vot"):
+        assert [v for name, v, _ in parse_votable(path.read_bytes())[1] if name == "-c"] == target
+        assert cells(read(path)["ra"]) == cells(table["ra"])
+        assert not read(path).meta
+
+
+def test_a_result_of_one_row_names_its_field_and_is_valid(tmp_path):
+    write(result(20)[:1], tmp_path / "a.vot")
+    assert votable.parse(tmp_path / "a.vot", verify="exception").get_info_by_id("Target")
+    assert stilts("votlint", tmp_path / "a.vot") == ""

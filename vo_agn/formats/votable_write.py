@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from html import escape
+from itertools import chain
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -21,6 +22,7 @@ from vo_agn.formats.record import (
 )
 from vo_agn.formats.rows import Slot, pack_rows, signed
 from vo_agn.formats.stored import Stored
+from vo_agn.formats.votable_target import field_target
 from vo_agn.photometry.cells import code_points
 
 # An INFO's name, value and, optionally, text.
@@ -139,13 +141,19 @@ class VOTableWriter:
         return cls(columns, slots, contents.meta)
 
     def header(
-        self, infos: Iterable[Info] = (), *, name: str = "vo_agn", n_rows: int | None = None
+        self,
+        infos: Iterable[Info] = (),
+        *,
+        name: str = "vo_agn",
+        n_rows: int | None = None,
+        target: str | None = None,
     ) -> bytes:
         """Return all that comes before the rows, with `infos` before the table."""
         record = record_text(self.columns, self.meta)
         lines = [
             '<?xml version="1.0" encoding="UTF-8"?>',
             '<VOTABLE version="1.4" xmlns="http://www.ivoa.net/xml/VOTable/v1.3">',
+            *([_element("INFO", ID="Target", name="-c", value=target)] if target else []),
             '<RESOURCE type="results">',
             _infos([*infos, *provenance(self.meta)]) + '<COOSYS ID="icrs" system="ICRS"/>',
             _element("TABLE", name=name, nrows=n_rows).removesuffix("/>") + ">",
@@ -173,8 +181,11 @@ class VOTableWriter:
 def write_votable(stream: BinaryIO, contents: Contents) -> None:
     """Write a whole VOTable."""
     writer = VOTableWriter.prepare(contents)
-    stream.write(writer.header(n_rows=contents.n_rows))
-    for columns in contents.batches:
+    batches = (columns for columns in contents.batches if columns and len(columns[0].mask))
+    first = next(batches, [])
+    target = field_target(first, contents.n_rows)
+    stream.write(writer.header(n_rows=contents.n_rows, target=target))
+    for columns in chain([first] if first else [], batches):
         for piece in writer.encode(columns):
             stream.write(piece)
     stream.write(writer.footer())

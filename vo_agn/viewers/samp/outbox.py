@@ -12,9 +12,7 @@ from astropy.table import Table
 from vo_agn import config
 from vo_agn.atomic import atomic_path
 from vo_agn.exceptions import InputError
-from vo_agn.formats.record import contents_of
-from vo_agn.formats.votable_write import VOTableWriter
-from vo_agn.viewers.samp import aladin
+from vo_agn.formats import write_stream
 from vo_agn.viewers.values import region_of
 
 MAX_FILES = 20
@@ -59,18 +57,6 @@ def _prune(outbox: Path, newest: Path) -> None:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _write(table: Table, path: Path) -> None:
-    contents = contents_of(table)
-    writer = VOTableWriter.prepare(contents)
-    header = writer.header(n_rows=len(table))
-    with atomic_path(path) as scratch, scratch.open("wb") as stream:
-        scratch.chmod(0o600)
-        stream.write(header.replace(b"<RESOURCE", aladin.target_element(table) + b"<RESOURCE", 1))
-        for columns in contents.batches:
-            stream.writelines(writer.encode(columns))
-        stream.write(writer.footer())
-
-
 def pack(table: Table, name: str) -> Parcel:
     """Write a table where only this user can read it."""
     outbox = config.cache_folder().resolve() / "sent"
@@ -84,7 +70,9 @@ def pack(table: Table, name: str) -> Parcel:
         ) from error
     path = folder / _FILE_NAME
     try:
-        _write(table, path)
+        with atomic_path(path) as scratch, scratch.open("wb") as stream:
+            scratch.chmod(0o600)
+            write_stream(table, stream)
     finally:
         _prune(outbox, folder)
     return Parcel(table, name, path)
