@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -74,3 +76,17 @@ def test_the_pipeline_finds_the_simulated_quasars_and_no_star():
     assert is_agn[kinds == "star"].mean() < 0.005
     assert {"sf", "agn", "liner", "composite", "passive"} <= set(result["activity"].filled(""))
     assert (result["nep_status"] == "ok").sum() > 100
+
+
+@pytest.mark.parametrize("override", [None, "elsewhere.csv"])
+def test_a_users_catalogue_plugins_are_off_in_the_simulated_sky(tmp_path, monkeypatch, override):
+    (tmp_path / "mine.csv").write_text("name,ra,dec\nreal,270,66.56\n")
+    (tmp_path / "mine.toml").write_text('name = "mine"\nsource = "mine.csv"\nrole = "source"')
+    monkeypatch.setenv("VO_AGN_PLUGINS", str(tmp_path))
+    if override:
+        monkeypatch.setenv("VO_AGN_MINE", override)
+    with simulated_archives(simulate_sky(n_objects=300)):
+        result = vo_agn.classify_region(270, 66.56, 0.1)
+    assert result.meta["catalogues"]["mine"]["status"] == "off"
+    assert result["mine_id"].mask.all()
+    assert os.environ.get("VO_AGN_MINE") == override
