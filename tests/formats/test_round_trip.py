@@ -1,4 +1,5 @@
 import io
+import json
 import os
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from tests.formats.examples import SUFFIXES, assert_same, awkward, cells, result
 from vo_agn.exceptions import InputError
 from vo_agn.formats import iter_input, read, write, write_chunks, write_stream
 from vo_agn.formats.arrow import from_arrow, to_arrow
+from vo_agn.formats.record import table_of
+from vo_agn.formats.stored import Stored
 
 
 def through(table, path):
@@ -180,6 +183,21 @@ def test_a_record_that_cannot_be_understood_is_refused(tmp_path, old, new, cause
 @pytest.mark.parametrize("width", [b"U1", b"U400000000"])
 def test_a_record_neither_cuts_nor_inflates_the_cells(tmp_path, width):
     assert read(with_record_edited(tmp_path, b"U3", width))["name"].dtype == "U3"
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        {"dtype": "<U2000000"},
+        {"dtype": "<U0", "json": True, "shape": [10**6]},
+        {"dtype": "|b1", "json": True, "shape": [10**6]},
+        {"dtype": "|b1", "json": True, "shape": ["a", 10**8]},
+    ],
+)
+def test_a_record_cannot_inflate_a_table_column_by_column(claim):
+    columns = [Stored(f"c{n}", np.array(["1"]), np.zeros(1, bool)) for n in range(100)]
+    record = {"format": 1, "meta": {}, "columns": {column.name: claim for column in columns}}
+    assert sum(column.nbytes for column in table_of(columns, json.dumps(record)).itercols()) == 400
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

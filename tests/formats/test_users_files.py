@@ -52,6 +52,7 @@ FORMS = {
     "commented header": "# " + CLEAN + "# the end\n",
     "no units": f"{HEADER}\n,-,-,-,\n{ROWS}",
     "spacers": f"{HEADER}\n,,,,\n{ROWS}\n,,,,\n",
+    "totals": CLEAN + "Total,370.3,11.89,9.5,\n",
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "null word": CLEAN.replace(",,", ",null,"),
     "true minus": CLEAN.replace("-", "−"),
@@ -231,3 +232,21 @@ write(table, {path!r}), write(table, {path!r} + ".vot")
 print(*{{"pandas", "astropy.coordinates", "scipy"}} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+def test_a_row_called_total_stays_unless_it_holds_the_sums(saved):
+    table = read_input(saved("name,w1\nnucleus,12.5\ndisc,10.1\ntotal,10.0\n"))
+    assert cells(table["name"]) == ["nucleus", "disc", "total"]
+
+
+@pytest.mark.parametrize("name", ["Fiber Mag G", "fiber_mag_g", "fiber mag g (mag)"])
+def test_a_name_may_be_broken_into_words(saved, name):
+    assert recognise(read_input(saved(f"w1,{name}\n12,17.5\n")))["g_fibre_mag"].tolist() == [17.5]
+
+
+@pytest.mark.parametrize("least", [0, 10**4, 10**18, 2**64 - 10**7, -(10**8)])
+def test_many_numbered_identifiers_keep_every_digit(least):
+    numbers = [least + 97 * step for step in range(12_000 if least != 10**4 else 900)] * 12
+    column = np.array(numbers, "u8" if least > 2**63 else "i8")
+    found = recognise(Table({"objID": column}), catalogue="sdss")["sdss_id"]
+    assert found.tolist() == list(map(str, numbers))

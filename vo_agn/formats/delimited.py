@@ -33,6 +33,7 @@ _ALWAYS_TEXT = re.compile(
     r"(cc_flags|ccf|ph_qual|qph|designation|cntr|(spec|best)?obj_?id|sdss_(photid|specid))(_\d)?",
     re.IGNORECASE,
 )
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 _RESULT_TYPES = {
     Kind.FLOAT: CellType.FLOAT,
     Kind.DOUBLE: CellType.FLOAT,
@@ -171,15 +172,32 @@ def _has_names(header: Header) -> bool:
     return bool(Headings(header.names).find([*NAMES, "source_id", *OTHER_IDS, *identifiers]))
 
 
+def _ends_in_totals(cells: list[pa.Array], header: Header) -> bool:
+    """Say whether the last row is called a total, and every number in it is its column's sum."""
+    if len(cells[0]) < 3 or not any(_TOTAL.fullmatch(one[-1].as_py() or "") for one in cells):
+        return False
+    filled = (one for one in cells if one[-1].is_valid)
+    columns = (numpy_array(typed(one, decimal_comma=header.decimal_comma)[1]) for one in filled)
+    are_sums = [
+        np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-3, atol=1e-3)
+        for values, mask in columns
+        if values.dtype.kind in "fi" and not mask[-1]
+    ]
+    return bool(are_sums) and all(are_sums)
+
+
 def _tidied(cells: list[pa.Array], header: Header) -> list[pa.Array]:
-    """Trim cells. Where rows have names, drop empty rows; elsewhere they may stand for sources."""
+    """Trim cells, and drop a spreadsheet's row of totals.
+
+    Where rows have names, drop empty rows too; elsewhere they may stand for sources.
+    """
     for column in cells if len(cells[0]) else ():
         _refuse_swallowed_rows(column, header)
     cells = [_trimmed(column) for column in cells]
     if all(column.null_count for column in cells) and _has_names(header):
         is_filled = reduce(pc.or_, map(pc.is_valid, cells))
         cells = [column.filter(is_filled) for column in cells]
-    return cells
+    return [column[:-1] for column in cells] if _ends_in_totals(cells, header) else cells
 
 
 def read_delimited(opener: Opener, *, tidy: bool) -> Table:

@@ -162,7 +162,8 @@ def table_of(
 def _table_of(columns: list[Stored], record: str | bytes | None, nulls_are_values: bool) -> Table:
     originals, meta = _parse_record(record)
     columns = [replace(c, original=originals.get(c.name, c.original)) for c in columns]
-    restored = [restore(_unmasked_as_before(c) if nulls_are_values else c) for c in columns]
+    columns = [_unmasked_as_before(c) for c in columns] if nulls_are_values else columns
+    restored = [restore(column, len(columns)) for column in columns]
     names = unique_names(column.name for column in restored)
     table = Table(restored, names=names or None, meta=meta, copy=False)
     return with_mixins(table)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import operator
 import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,6 +14,7 @@ from astropy.table import Column, MaskedColumn
 from vo_agn.photometry.cells import decoded, split_mask
 
 _HARMLESS_PADDING = 10**7  # letters
+_HARMLESS_BYTES = 5 * 10**7  # in a whole table
 _MOST_GROWTH = 64
 _PLAIN_FORMAT = re.compile(r"(%|\{0?:)?[<>^+\- #]{0,3}\d{0,3},?(\.\d\d?)?[a-zA-Z%]\}?")
 
@@ -209,12 +211,14 @@ def _cast(stored: Stored, dtype: np.dtype) -> np.ndarray:
     return cast
 
 
-def _original_cells(stored: Stored) -> tuple[np.ndarray, np.ndarray]:
+def _original_cells(stored: Stored, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
     original = stored.original
     dtype, shape = np.dtype(original.get("dtype", stored.values.dtype)), original.get("shape", [])
     # A record is not believed if it asks for far more memory than the file's own cells take.
-    cell_bytes = dtype.itemsize * math.prod(shape)
-    if cell_bytes * len(stored.values) > _HARMLESS_PADDING + _MOST_GROWTH * stored.values.nbytes:
+    item_bytes = max(dtype.itemsize, np.dtype("O").itemsize if original.get("json") else 1)
+    cell_bytes = item_bytes * math.prod(map(operator.index, shape))
+    allowed = _HARMLESS_BYTES // n_columns + _MOST_GROWTH * stored.values.nbytes
+    if cell_bytes * max(len(stored.values), 1) > allowed:
         raise ValueError("the record does not fit the cells")
     if original.get("json"):
         return _from_json(stored, dtype, shape)
@@ -225,10 +229,10 @@ def _original_cells(stored: Stored) -> tuple[np.ndarray, np.ndarray]:
     return values, stored.mask
 
 
-def restore(stored: Stored) -> Column:
-    """Make the astropy column that `stored` was made from, or else the nearest one."""
+def restore(stored: Stored, n_columns: int = 1) -> Column:
+    """Make the column that `stored`, one of `n_columns`, was made from, or else the nearest."""
     try:
-        values, mask = _original_cells(stored)
+        values, mask = _original_cells(stored, n_columns)
     except (ValueError, TypeError, OverflowError):  # the file was edited since we wrote it
         values, mask = stored.values, stored.mask
     original = stored.original

@@ -24,6 +24,7 @@ _UNIT_WORDS = {
 }
 _BRACKETED = re.compile(r"(.{2,}?|[^Ee])\s*[(\[]([^()\[\]]*)[)\]]")
 _UNIT_SUFFIX = re.compile(r"(.+?)[_ ]([mun]?jy|nmgy|ab|vega|deg|rad|hours)((?:_err|_error)?)", re.I)
+_LONG_NAME = 8  # letters
 _JOIN_SUFFIX = re.compile(r"(.+)_([1-9])")
 _NUMBERED_APERTURE = re.compile(r"w\d(mag|sigm|sigmag|flg)_\d")
 
@@ -61,6 +62,23 @@ def is_known(name: str) -> bool:
     """Say whether vo_agn has a use for a column of this name."""
     key = key_of(_split_unit(name)[0])
     return key in _known_keys() or _JOIN_SUFFIX.sub(r"\1", key) in _known_keys()
+
+
+@cache
+def _long_keys_by_letters() -> dict[str, str]:
+    # Short names need their underscores: r_a is not RA.
+    letters = {key.replace("_", ""): key for key in sorted(_known_keys())}
+    return {word: key for word, key in letters.items() if len(word) >= _LONG_NAME}
+
+
+def _respelled(name: str) -> tuple[str, str]:
+    """Return a name and its unit, without stray breaks, as in "All WISE" and fiber_mag_g."""
+    if is_known(name):
+        return _split_unit(name)
+    spelling, unit_word = _split_unit(name.replace(" ", ""))
+    if not is_known(spelling):
+        spelling = _long_keys_by_letters().get(key_of(spelling).replace("_", ""), spelling)
+    return spelling, unit_word
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,9 +170,7 @@ class Headings:
         if join and not _is_numbered_aperture(name, keys):
             self._add(Heading(name, column, *_split_unit(join[1]), join[2]))
         else:
-            closed_up = name.replace(" ", "")  # as in "All WISE"
-            spelling = closed_up if " " in name and not is_known(name) else name
-            self._add(Heading(name, column, *_split_unit(spelling)))
+            self._add(Heading(name, column, *_respelled(name)))
 
     def _add(self, heading: Heading) -> None:
         self.all.append(heading)
