@@ -66,7 +66,10 @@ def _tally(recipe: Recipe, rows: Sources) -> dict[str, Any]:
 def _write(recipe: Recipe, rows: Sources, index: np.ndarray, path: Path) -> None:
     schema = recipe.schema
     columns = [_column(spec, rows, schema.field(spec.name).type) for spec in recipe.specs]
+    # Magnitudes hardly shrink, so the time to try is saved.
+    compressed = [s.name for s in recipe.specs if s.unit != "mag" or s.name.endswith("_err")]
     options = {
+        "compression": dict.fromkeys(compressed, "snappy"),
         "use_dictionary": [spec.name for spec in recipe.specs if spec.kind is Kind.CATEGORY],
         "write_statistics": [INDEX_COLUMN, "ra", "dec"],
         "write_batch_size": 2**15,
