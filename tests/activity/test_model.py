@@ -58,10 +58,32 @@ def test_larger_errors_give_wider_probabilities():
     assert blurred.max() < sharp.max() - 0.1
 
 
-def test_redshift_and_brightness_do_not_sway_the_model():
+def test_redshift_and_brightness_do_not_make_an_agn():
     shifted = {name: value + 2 for name, value in SEYFERT.items()} | {"redshift": 0.09}
-    near, far = probabilities(classify(SEYFERT, shifted))
+    all_but_passive = probabilities(classify(SEYFERT, shifted))[:, : Activity.PASSIVE]
+    near, far = all_but_passive / all_but_passive.sum(axis=1, keepdims=True)
     assert near == pytest.approx(far, abs=2e-3)
+
+
+def test_a_passive_galaxy_stays_passive_as_redshift_reddens_it():
+    reddened = {"g": ELLIPTICAL["g"] + 0.33, "r": ELLIPTICAL["r"] + 0.18, "redshift": 0.08}
+    result = classify(ELLIPTICAL, ELLIPTICAL | reddened)
+    assert result["activity"].tolist() == ["passive", "passive"]
+    assert probabilities(result).sum(axis=1) == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize("w3_err", [None, 0.45])
+def test_stars_too_faint_for_w3_get_no_class(w3_err):
+    names = ("w1", "w2", "g", "r")
+    f_g_k_m = [
+        (14.5, 14.52, 16.1, 15.75),
+        (13.0, 13.04, 15.1, 14.6),
+        (14.0, 14.07, 17.3, 16.3),
+        (14.0, 13.98, 18.6, 17.2),
+    ]
+    faint = {"w3": 12.2, "w3_err": w3_err}
+    result = classify(*(dict(zip(names, star, strict=True)) | faint for star in f_g_k_m))
+    assert set(result["activity_status"]) == {"star"} and result["is_agn"].mask.all()
 
 
 def test_a_row_gets_the_same_bits_in_any_order_or_batch(monkeypatch):

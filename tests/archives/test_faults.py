@@ -130,9 +130,10 @@ def test_an_odd_cap_once_seen_is_suspected_when_unmarked(proxy):
     assert_whole(cone(cache=False))
 
 
-def test_a_capped_service_that_cannot_count_is_still_tiled(proxy):
+@pytest.mark.parametrize("refusal", [error_document("no aggregates"), Response(b"boom", 500)])
+def test_a_capped_service_that_cannot_count_is_still_tiled(proxy, refusal):
     cap = capped(proxy, 50, marked=False)
-    proxy.fault = lambda r: error_document("no aggregates") if r.is_count else cap(r)
+    proxy.fault = lambda r: refusal if r.is_count else cap(r)
     assert_whole(cone())
 
 
@@ -202,6 +203,20 @@ def test_a_refused_query_is_quoted_and_not_repeated(proxy, status):
     with pytest.raises(ServiceError, match='Unknown column "w9"'):
         cone()
     assert sum(request.wants_rows for request in proxy.requests) == 1
+
+
+def test_an_answer_without_a_column_is_refused(proxy):
+    on_rows(proxy, lambda r: Response(r.body.replace(b'name="w3sigmpro"', b'name="other"')))
+    with pytest.raises(ServiceError, match="left out w3sigmpro"):
+        cone()
+
+
+def test_columns_may_come_back_in_another_case(proxy):
+    cap = capped(proxy, 50, marked=True)
+    proxy.fault = lambda r: (
+        Response(cap(r).body.replace(b'name="ra"', b'name="RA"')) if r.wants_rows else cap(r)
+    )
+    assert_whole(cone())
 
 
 def test_a_moved_service_keeps_its_query(proxy):

@@ -108,8 +108,8 @@ def test_sesame(replay, monkeypatch):
     monkeypatch.setenv("VO_AGN_SESAME", replay("sesame/m87.txt").root)
     assert resolve_name("M87") == (187.70593077, 12.39112325)
 
-    with pytest.raises(ServiceError, match="did not answer for every name"):
-        resolve_names(["M87", "M31"])
+    # A resolver that answers only for the first name is asked for each.
+    assert resolve_names(["M87", "Virgo A"])[0].tolist() == [187.70593077] * 2
 
     server = replay("sesame/unknown.txt")
     with pytest.raises(InputError, match="knows no object named"):

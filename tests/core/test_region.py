@@ -141,3 +141,9 @@ def test_a_catalogue_without_its_photometry_is_refused(shared_data, monkeypatch)
     monkeypatch.setenv("VO_AGN_ALLWISE", str(shared_data / "nep/published_metrics.csv"))
     with pytest.raises(InputError, match="cannot be read as AllWISE"):
         classify_region(180, 2, 1)
+
+
+def test_swapped_catalogues_are_refused(shared_data, monkeypatch):
+    monkeypatch.setenv("VO_AGN_ALLWISE", str(shared_data / "sky/sdss.csv"))
+    with pytest.raises(InputError, match="as AllWISE: it has SDSS g"):
+        classify_region(180, 2, 1)

@@ -81,6 +81,11 @@ def test_other_forms_stand_in_for_a_refused_join(proxy, real_allwise, refused, s
     assert len(proxy.requests) <= 8
 
 
+def test_uploads_that_crash_a_service_give_way_to_cones(proxy, real_allwise, no_back_off):
+    proxy.fault = lambda r: Response(b"boom", 500) if r.files else proxy.forward(r)
+    assert len(AllWISE.query_targets(real_allwise["ra", "dec"][:7], "1 arcsec")) == 7
+
+
 def test_irsa_is_asked_in_its_own_form_from_the_start(proxy, real_allwise, monkeypatch):
     archives = AllWISE.catalogue.archives
     monkeypatch.setitem(
@@ -132,6 +137,9 @@ def test_a_bad_name_asks_no_archive(proxy, sesame, name):
         ("list.csv", "Galaxy 0\nGalaxy 1\n"),
         ("list.txt", "0.0132924 -1.1129614\n00:00:04.435 -00:05:00.05\n"),
         ("list.csv", "0.0132924,-1.1129614\n0.0184819,-0.0833467\n"),
+        ("list.txt", "# dec ra\n-1.1129614 0.0132924\n-0.0833467 0.0184819\n"),
+        ("list.txt", "# id ra dec\n1 0.0132924 -1.1129614\n2 0.0184819 -0.0833467\n"),
+        ("list.txt", "# name\nGalaxy 0\nGalaxy 1\n"),
         ("list.txt", "ra dec\n0.0132924 -1.1129614\n0.0184819 -0.0833467\n"),
         ("list.csv", "RA;Dec\n00 00 03,19;-01 06 46,6\n00 00 04,43;-00 05 00,0\n"),
     ],
@@ -140,6 +148,16 @@ def test_lists_as_people_save_them(local_sky, sesame, real_allwise, tmp_path, na
     (tmp_path / name).write_text(text, encoding="utf-8")
     found = classify_targets(tmp_path / name)["allwise_id"]
     assert found.tolist() == real_allwise["designation"][:2].tolist()
+
+
+@pytest.mark.parametrize(
+    "text", ["# l b\n275 62\n", "l b\n275 62\n", "x 180.27 0.11\ny 180.3 0.1\n"]
+)
+def test_a_list_whose_columns_are_unclear_is_refused(local_sky, sesame, tmp_path, text):
+    (tmp_path / "list.txt").write_text(text)
+    with pytest.raises(InputError):
+        classify_targets(tmp_path / "list.txt")
+    assert not sesame.requests
 
 
 def test_targets_in_any_python_form(local_sky, real_allwise):

@@ -5,6 +5,7 @@ import pyvo
 from astropy.table import Table
 
 import vo_agn
+from tests.archives.test_jobs import JobServer
 from tests.support.archives import assert_same_rows
 from tests.support.loopback import Response, Server
 from vo_agn import IncompleteResultError, ServiceError
@@ -47,9 +48,7 @@ def test_a_join_with_photometry_needs_no_further_request(service, proxy):
     assert not proxy.requests
 
 
-def test_jobs_classify_too(dachs, local_sky):
-    # Not through the proxy: pyvo leaves a response unread, whose closed socket then warns.
-    service = TAPService(dachs.url)
+def test_jobs_classify_too(service):
     uploads = {"mine": Table({"ra": [0.0132924], "dec": [-1.1129614]})}
     query = "SELECT * FROM TAP_UPLOAD.mine"
     with service.submit_job(query, uploads=uploads) as job:
@@ -82,10 +81,14 @@ def test_the_callers_own_maxrec_gives_a_preview_that_cannot_be_classified(servic
     assert len(service.run_sync("SELECT TOP 50 * FROM sky.allwise").classify()) == 50
 
 
-def test_a_round_result_is_believed_if_the_service_can_send_more(service, proxy):
-    refusal = b'<VOTABLE><RESOURCE><INFO name="QUERY_STATUS" value="ERROR"/></RESOURCE></VOTABLE>'
-    proxy.fault = lambda r: Response(refusal) if r.is_count else proxy.forward(r)
-    assert len(service.run_sync("SELECT * FROM (SELECT TOP 20 ra FROM sky.allwise) AS q")) == 20
+def test_a_round_result_that_cannot_be_counted_is_believed_if_more_can_be_sent(service):
+    query = "WITH x AS (SELECT TOP 100 ra FROM sky.allwise) SELECT * FROM x"
+    assert len(service.run_sync(query)) == 100
+
+
+def test_a_steered_job_survives_a_failed_poll(no_back_off):
+    with JobServer(["PENDING", Response(b"", 503), "COMPLETED"]) as server:
+        assert TAPService(server.url).submit_job("SELECT 1 FROM t").run().phase == "COMPLETED"
 
 
 def test_errors_are_both_pyvos_and_ours(service):
@@ -99,3 +102,5 @@ def test_a_silent_service_times_out():
         server.answer = server.stay_silent
         with pytest.raises(TimeoutError):
             TAPService(server.url).run_sync("SELECT 1 FROM t")
+        with pytest.raises(ServiceError):
+            TAPService(server.url).submit_job("SELECT 1 FROM t")

@@ -8,6 +8,7 @@ import numpy as np
 from astropy.table import Table
 
 from vo_agn.columns import ColumnSpec, Kind
+from vo_agn.columns.bands import BANDS
 from vo_agn.columns.identity import ID_COLUMNS, MATCH_PREFIXES, match_columns
 from vo_agn.exceptions import InputError
 from vo_agn.photometry import cells
@@ -136,10 +137,17 @@ class Catalogue:
         }
         return [name for name in table.colnames if name in wanted]
 
+    def _unless_mistaken(self, sources: Sources) -> Sources:
+        telling = set(self.expects) - {"pos_err", ID_COLUMNS[self.name]}
+        other = [band.label for key, band in BANDS.items() if sources.has_band(key)]
+        if other and not telling & set(sources.columns):
+            raise InputError(f"it has {other[0]}, and none of this catalogue's measurements.")
+        return sources
+
     def recognise(self, table: Table) -> Sources:
         """Read rows of this catalogue."""
         if self.is_built_in:
-            return recognise(table, catalogue=self.name)
+            return self._unless_mistaken(recognise(table, catalogue=self.name))
         extras: dict[str, np.ndarray] = {}
         for key, name in self._extra_names(table).items():
             read = cells.identifiers if self.extras[key].is_text else cells.numbers

@@ -8,7 +8,12 @@ from typing import Protocol
 
 import pyarrow as pa
 
-from vo_agn.archives.errors import CutShortError, QueryRefusedError, TooMuchError
+from vo_agn.archives.errors import (
+    CutShortError,
+    QueryRefusedError,
+    TooMuchError,
+    UnexplainedFaultError,
+)
 from vo_agn.archives.http import Client
 
 # Up to here one self-checking answer does. Beyond, CSV is far quicker and worth a count.
@@ -54,21 +59,18 @@ def looks_capped(service_url: str, row_count: int) -> bool:
     """Say whether a number of rows is one that somebody may have chosen as a limit."""
     if row_count in _caps_seen[service_url]:
         return True
-    if row_count < 10:
-        return False
+    step = 5 if row_count <= 50 else 25
+    if row_count and (row_count % step == 0 or row_count % 10 == 0):
+        return True
     nearby = (row_count - 1, row_count, row_count + 1)
-    return (
-        row_count % 10 == 0
-        or row_count % 25 == 0
-        or any(n % 100 == 0 or n.bit_count() == 1 for n in nearby)
-    )
+    return row_count > 10 and any(n % 100 == 0 or n.bit_count() == 1 for n in nearby)
 
 
 def count_rows(service: Service, counting_query: str, uploads: Uploads) -> int | None:
     """Return how many rows there are, or None if the service will not say."""
     try:
         table = service.ask(counting_query, limit=2, uploads=uploads).table
-    except QueryRefusedError:
+    except (QueryRefusedError, UnexplainedFaultError):
         return None
     try:
         return int(table[0][0].as_py()) if table.shape == (1, 1) else None

@@ -13,6 +13,10 @@ class PassingFaultError(ServiceError):
         self.retry_after_s = retry_after_s
 
 
+class UnexplainedFaultError(PassingFaultError):
+    """A bare HTTP 500 or a hang-up. If it lasts, it may be how the service refuses a query."""
+
+
 class ServiceTimeoutError(PassingFaultError, TimeoutError, astroquery.exceptions.TimeoutError):
     """A service did not answer before the deadline."""
 

@@ -31,7 +31,8 @@ def counting_query(query: str) -> str:
 def _can_send_more(service: Service, received: int) -> bool:
     # Not every query can be a subquery, but a service that sends more rows has no cap here.
     is_tap = isinstance(service, TAPEndpoint)
-    rows = "column_name FROM TAP_SCHEMA.columns" if is_tap else "mode FROM PhotoPrimary"
+    many_names = "a.column_name FROM TAP_SCHEMA.columns AS a, TAP_SCHEMA.columns AS b"
+    rows = many_names if is_tap else "mode FROM PhotoPrimary"
     with contextlib.suppress(QueryRefusedError):
         answer = service.ask(f"SELECT TOP {received + 1} {rows}", limit=received + 1)
         return answer.table.num_rows > received

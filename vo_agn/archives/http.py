@@ -26,7 +26,7 @@ ATTEMPTS_WHEN_SILENT = 2
 LONGEST_RETRY_AFTER_S = 600.0
 SLOWEST_BYTES_PER_S = 2_000
 LARGEST_ANSWER_BYTES = 2**31
-PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+PASSING_STATUSES = (408, 429, 502, 503, 504)
 TOO_LARGE_STATUSES = (413, 414, 431)
 
 _request_times: defaultdict[str, deque[float]] = defaultdict(deque)
@@ -144,7 +144,7 @@ class Client:
             raise self._silence() from error
         except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError) as error:
             message = f"{self.title} cannot be reached: {_root_cause(error)}."
-            raise errors.PassingFaultError(message) from error
+            raise errors.UnexplainedFaultError(message) from error
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
             raise ServiceError(f"{self.title} cannot be asked: {_root_cause(error)}.") from error
         with response:
@@ -166,6 +166,8 @@ class Client:
         if reply.status < 400:
             return reply
         message = f"{self.title} answered HTTP {reply.status}: {reply.excerpt}"
+        if reply.status == 500:
+            raise errors.UnexplainedFaultError(message, reply.retry_after_s)
         if reply.status in PASSING_STATUSES:
             raise errors.PassingFaultError(message, reply.retry_after_s)
         if reply.status in TOO_LARGE_STATUSES:

@@ -50,7 +50,11 @@ def _batches(names: Sequence[str]) -> Iterator[list[str]]:
 def _ask(client: Client, mirror: str, names: list[str]) -> pa.Table:
     query = "&".join(quote(name, safe="") for name in names)
     reply = client.check_status(client.send("GET", f"{mirror.rstrip('/')}/SNV?{query}"))
-    blocks = _BLOCK_START.split(reply.body.decode(errors="replace"))[1:]
+    text = reply.body.decode(errors="replace")
+    blocks = _BLOCK_START.split(text)[1:] if len(names) > 1 else [text]
+    if len(blocks) <= 1 < len(names) and (_POSITION.search(text) or _NOT_FOUND.search(text)):
+        # This resolver takes one name at a time.
+        return pa.concat_tables([_ask(client, mirror, [name]) for name in names])
     found = [_POSITION.search(block) for block in blocks]
     # A block with neither was cut short, or its databases were down.
     is_clear = all(one or _NOT_FOUND.search(b) for one, b in zip(found, blocks, strict=True))

@@ -56,7 +56,7 @@ def _from_json(rows: list[dict[str, object]]) -> pa.Table:
         return pa.table({})
     columns = {}
     for name in rows[0]:
-        values = [row[name] for row in rows]
+        values = [None if row[name] in ("", "null") else row[name] for row in rows]
         if _IDENTIFIER.search(name):
             values = [None if value is None else str(value) for value in values]
         columns[name] = pa.array(values)
@@ -167,7 +167,10 @@ class SkyServer:
             if len(circles) > 1:
                 self._batch_size = math.ceil(len(circles) / 2)
             raise
-        return _conformed(table) if table.num_rows else _SCHEMA.empty_table()
+        try:
+            return _conformed(table) if table.num_rows else _SCHEMA.empty_table()
+        except pa.ArrowException as error:
+            raise ServiceError(f"{self.client.title} sent an unreadable value: {error}") from error
 
 
 def _conformed(table: pa.Table) -> pa.Table:

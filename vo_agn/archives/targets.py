@@ -1,6 +1,8 @@
 """Target lists in the forms that people have them: tables, coordinates, names, one a line."""
 
+import itertools
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +28,8 @@ from vo_agn.sky.angles import (
 MAX_TARGETS = 1_000_000
 MAX_SEARCH_RADIUS_ARCSEC = 120.0
 _LIST_SUFFIXES = ("", ".txt", ".lis", ".list", ".lst", ".dat", ".csv")
+_ENDS_IN_DEGREES = re.compile(r"\s\d+[.:][\d.:]+\s+[+-]?\d+[.:][\d.:]+$")
+_TWO_WORDS = re.compile(r"[A-Za-z_]+[\s,;]+[A-Za-z_]+")
 _LARGEST_LIST_BYTES = 100 * MAX_TARGETS
 
 
@@ -60,14 +64,30 @@ def _plain_list(path: Path) -> list[str] | None:
         lines = [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
     except (UnicodeError, OSError):
         return None
-    lines = [line for line in lines if line and not line.startswith("#")]
-    has_columns = any(set(line) & set(",;\t|\0") and not split_position(line) for line in lines)
-    return lines if lines and not has_columns and not any(map(_is_header, lines[:5])) else None
+    entries = [line for line in lines if line and not line.startswith("#")]
+    if not entries or any(map(_has_columns, entries)):
+        return None
+    comments = [line.lstrip("#") for line in lines[: lines.index(entries[0])]]
+    if any(map(_names_positions, comments)) or any(map(_is_header, entries[:5])):
+        return None
+    # Two words above two numbers name them, and not as ra and dec.
+    for above, below in itertools.pairwise([*comments[-1:], *entries[:2]]):
+        if split_position(below) and _TWO_WORDS.fullmatch(above.strip()):
+            return None
+    return entries
+
+
+def _has_columns(line: str) -> bool:
+    has_marks = bool(set(line) & set(",;\t|\0") or _ENDS_IN_DEGREES.search(line))
+    return has_marks and not split_position(line)
+
+
+def _names_positions(line: str) -> bool:
+    return bool(find_position(Headings(re.split(r"[\s,;|]+", line.strip()))))
 
 
 def _is_header(line: str) -> bool:
-    words = line.split()
-    return bool(find_position(Headings(words)) or find_name(Headings([line])))
+    return _names_positions(line) or bool(find_name(Headings([line])))
 
 
 def _as_table(targets: Any) -> Table:

@@ -7,7 +7,8 @@ import numpy as np
 
 from vo_agn.classifiers.inputs import R_W1, Colours
 from vo_agn.classifiers.model_file import ModelFile
-from vo_agn.classifiers.network import FEATURE_NAMES, network_probabilities, normalised
+from vo_agn.classifiers.network import FEATURE_NAMES, normalised
+from vo_agn.classifiers.passive import probabilities_at
 from vo_agn.classifiers.training_range import TrainingRange
 from vo_agn.classifiers.trees import TreeEnsemble
 from vo_agn.columns import NULL_CODE
@@ -97,16 +98,16 @@ class ActivityModel:
         except KeyError as error:
             raise InputError(f"The five-class model lacks its array {error}.") from error
 
-    def probabilities(self, colours: Colours) -> np.ndarray:
+    def probabilities(self, colours: Colours, redshift: np.ndarray) -> np.ndarray:
         """Return one row of probabilities per class."""
         if self.takes_limits:
-            return network_probabilities(self._layers, colours)
+            return probabilities_at(self._layers, colours, redshift)
         sigmoids = self._arrays["sigmoids"]
         return forest_probabilities(self._forest, sigmoids, colours).astype(np.float32)
 
-    def predict(self, colours: Colours) -> Prediction:
-        """Judge sources whose colours are all there."""
-        probabilities, w3_is_limit = self.probabilities(colours), colours.w3_is_limit
+    def predict(self, colours: Colours, redshift: np.ndarray) -> Prediction:
+        """Judge sources whose colours are all there. A redshift may be NaN."""
+        probabilities, w3_is_limit = self.probabilities(colours, redshift), colours.w3_is_limit
         activity = probabilities.argmax(axis=0).astype(np.int16)
         p_is_agn = calibrated_p_is_agn(probabilities, w3_is_limit, self._calibration)
         class_set = self._class_set(probabilities, activity, w3_is_limit)

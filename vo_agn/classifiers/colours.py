@@ -41,7 +41,7 @@ def classify_colours(
     sources = Sources(len(given[0]), dict(zip(BARE_COLOURS, arrays, strict=True)))
     colours = model_inputs(with_stand_in_magnitudes(sources)).colours
     rows = np.flatnonzero(_model().training_range.contains(colours))
-    prediction = _model().predict(colours.select(rows))
+    prediction = _model().predict(colours.select(rows), np.full(len(rows), np.nan))
     activity, p_is_agn = Kind.CATEGORY.nulls(len(sources)), Kind.FLOAT.nulls(len(sources))
     activity[rows], p_is_agn[rows] = prediction.activity, prediction.p_is_agn
     return activity, p_is_agn

@@ -116,7 +116,7 @@ class Classifiers:
             (is_outside, Status.OUTSIDE_TRAINING_RANGE),
         )
         columns = {
-            **self._activity_columns(inputs, status),
+            **self._activity_columns(inputs, status, redshift.value),
             **_gated_nep(sources, barred),
             **cuts.wise_cuts(wise, colours_only=colours_only),
             "lee2007": cuts.lee2007(sources),
@@ -127,10 +127,12 @@ class Classifiers:
         evidence = Evidence(columns, veto, columns["p_is_agn"], r_w1, w3_flagged, has_only_akari)
         return columns | decide(evidence, self._target)
 
-    def _activity_columns(self, inputs: Inputs, status: np.ndarray) -> dict[str, np.ndarray]:
+    def _activity_columns(
+        self, inputs: Inputs, status: np.ndarray, redshift: np.ndarray
+    ) -> dict[str, np.ndarray]:
         """Return the five-class columns, and the model's own `p_is_agn`."""
         colours, rows = inputs.colours, np.flatnonzero(status == OK)
-        prediction = self._activity.predict(colours.select(rows))
+        prediction = self._activity.predict(colours.select(rows), redshift[rows])
         answers = {
             "activity": prediction.activity,
             "activity_set": prediction.class_set,

@@ -1,7 +1,7 @@
 """Colours that give away a star or a quasar, where no spectrum says what a source is.
 
 `wise` is profile-fit W1, W2 and W3. A limit in W3 bounds W2-W3 from above, which is all that
-these tests need.
+most of these tests need.
 """
 
 from collections.abc import Sequence
@@ -21,6 +21,8 @@ BROWN_DWARF_SLOPE, BROWN_DWARF_INTERCEPT = 0.96, -0.96
 # A photosphere has colours near 0 in the Vega system.
 MAX_STELLAR_W1_W2 = 0.35
 MAX_STELLAR_W2_W3 = 0.5
+# A signal-to-noise of 3.
+MAX_TELLING_W3_ERROR = 0.362
 # Roughly the main sequence. A galaxy's mix of stars is redder in r-W1 at the same g-r.
 STELLAR_G_R = (-0.3, 0.0, 0.3, 0.45, 0.6, 0.8, 1.0, 1.2, 1.35)
 STELLAR_R_W1 = (-0.8, 0.2, 1.1, 1.45, 1.7, 2.05, 2.4, 2.8, 3.2)
@@ -42,10 +44,17 @@ def is_cool_or_dusty_star(wise: Sequence[Magnitudes]) -> np.ndarray:
     )
 
 
-def is_bare_photosphere(wise: Sequence[Magnitudes], g: np.ndarray, r: np.ndarray) -> np.ndarray:
-    """Say which sources have no dust in W3, and optical colours (if any) of a single star."""
+def is_bare_photosphere(
+    wise: Sequence[Magnitudes], g: np.ndarray, r: np.ndarray, in_doubt: np.ndarray
+) -> np.ndarray:
+    """Say which sources have no dust in W3, and optical colours (if any) of a single star.
+
+    Most stars are too faint for W3 to tell. Where `in_doubt`, the other colours then decide.
+    """
     w1, w2, w3 = wise
-    found = (w1.value - w2.value < MAX_STELLAR_W1_W2) & (w2.measured - w3.value < MAX_STELLAR_W2_W3)
+    is_unseen = in_doubt & (w3.is_limit | (w3.error > MAX_TELLING_W3_ERROR)) & ~np.isnan(g - r)
+    has_no_dust = is_unseen | (w2.measured - w3.value < MAX_STELLAR_W2_W3)
+    found = (w1.value - w2.value < MAX_STELLAR_W1_W2) & has_no_dust
     rows = np.flatnonzero(found)
     reddest = np.interp(g[rows] - r[rows], STELLAR_G_R, STELLAR_R_W1, right=np.inf)
     found[rows] = ~(r[rows] - w1.value[rows] > reddest + STELLAR_R_W1_MARGIN)

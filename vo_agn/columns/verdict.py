@@ -80,7 +80,7 @@ VERDICT_COLUMNS = (
 ACTIVITY_COLUMNS = (
     category("activity", Activity, "src.class", "Most probable of the five activity classes"),
     *(
-        probability(f"p_{label}", f"Probability of the class {label}, with the classes balanced")
+        probability(f"p_{label}", f"Probability of the class {label}, classes weighted equally")
         for label in Activity.labels()
     ),
     ColumnSpec(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import requests
 from pyvo.dal import DALQueryError, DALServiceError
 
 from vo_agn.archives.errors import QueryRefusedError, QueryTooSlowError, ServiceTimeoutError
@@ -26,20 +27,24 @@ class TAPTimeoutError(TAPServiceError, TimeoutError):
     """The service did not answer before the deadline."""
 
 
-_COUNTERPARTS: dict[type[ServiceError], Any] = {
+_COUNTERPARTS: dict[type[Exception], Any] = {
     QueryRefusedError: TAPQueryError,
     QueryTooSlowError: TAPQueryError,
+    DALQueryError: TAPQueryError,
     IncompleteResultError: TAPIncompleteError,
     ServiceTimeoutError: TAPTimeoutError,
+    requests.Timeout: TAPTimeoutError,
     ServiceError: TAPServiceError,
+    DALServiceError: TAPServiceError,
+    requests.RequestException: TAPServiceError,
 }
 
 
 @contextmanager
-def as_pyvo_errors(url: str) -> Iterator[None]:
-    """Raise each `ServiceError` as the pyvo error that matches it too."""
+def as_both_kinds(url: str) -> Iterator[None]:
+    """Raise each failure as an error that is both pyvo's and vo_agn's."""
     try:
         yield
-    except ServiceError as error:
-        counterpart = next(both for ours, both in _COUNTERPARTS.items() if isinstance(error, ours))
+    except tuple(_COUNTERPARTS) as error:
+        counterpart = next(both for one, both in _COUNTERPARTS.items() if isinstance(error, one))
         raise counterpart(str(error), url=url) from error

@@ -13,16 +13,17 @@ from astropy.table import Table
 
 from vo_agn import config
 from vo_agn.archives.completeness import Answer, Uploads
+from vo_agn.archives.errors import PassingFaultError
 from vo_agn.archives.free_query import DEFAULT_MAXREC, check_complete
-from vo_agn.archives.http import Client, Reply
+from vo_agn.archives.http import PASSING_STATUSES, Client, Reply
 from vo_agn.archives.source import without_secrets
 from vo_agn.archives.tap.jobs import JobOptions
 from vo_agn.archives.tap.service import TAPEndpoint
 from vo_agn.core.auto import classify_any
-from vo_agn.exceptions import IncompleteResultError
+from vo_agn.exceptions import IncompleteResultError, ServiceError
 from vo_agn.formats.arrow import from_arrow
 from vo_agn.results.provenance import add_entries
-from vo_agn.tap.errors import TAPIncompleteError, as_pyvo_errors
+from vo_agn.tap.errors import TAPIncompleteError, TAPServiceError, as_both_kinds
 
 
 class _SessionWithTimeout(requests.Session):
@@ -115,7 +116,7 @@ class TAPQuery(pyvo.dal.TAPQuery):
         endpoint = _endpoint(self.baseurl, self._session, async_job=self._mode == "async")
         endpoint.job_options = job_options or endpoint.job_options
         uploads = _inline_uploads(self)
-        with as_pyvo_errors(self.queryurl):
+        with as_both_kinds(self.queryurl):
             reply, answer = endpoint.exchange(dict(self), uploads, lambda r: (r, endpoint.read(r)))
             endpoint.job_options = JobOptions(is_ours=False)
             return _results(endpoint, reply, answer, self, uploads)
@@ -127,12 +128,29 @@ class AsyncTAPJob(pyvo.dal.AsyncTAPJob):
     _submitted: TAPQuery
     _sent_uploads: Uploads = None
 
+    def _update(self, *args: Any, **options: Any) -> None:
+        """Poll, again after a passing fault."""
+
+        def poll() -> None:
+            try:
+                super(AsyncTAPJob, self)._update(*args, **options)
+            except pyvo.dal.DALServiceError as error:
+                if error.code in PASSING_STATUSES:
+                    raise PassingFaultError(str(error)) from error
+                raise
+
+        try:
+            Client("The job's service", session=self._session).retrying(poll)
+        except PassingFaultError as fault:
+            raise TAPServiceError(str(fault)) from fault
+
     def fetch_result(self, max_retries: int = 0) -> TAPResults:
         """Return the finished job's result."""
-        self._update()
-        self.raise_if_error()
-        if self.result_uri is None:
-            raise pyvo.dal.DALServiceError("The job has no result yet.", url=self.url)
+        with as_both_kinds(self.url):
+            self._update()
+            self.raise_if_error()
+            if self.result_uri is None:
+                raise ServiceError("The job has no result yet.")
         query = getattr(self, "_submitted", None) or TAPQuery(
             self.url.rpartition("/async/")[0], self.query, session=self._session
         )
@@ -142,7 +160,7 @@ class AsyncTAPJob(pyvo.dal.AsyncTAPJob):
             reply = endpoint.client.send("GET", self.result_uri)
             return reply, endpoint.read(reply)
 
-        with as_pyvo_errors(self.url):
+        with as_both_kinds(self.url):
             reply, answer = endpoint.client.retrying(download)
             return _results(endpoint, reply, answer, query, self._sent_uploads)
 
@@ -178,6 +196,7 @@ class TAPService(pyvo.dal.TAPService):
             "maxrec": submitted["MAXREC"],
             "uploads": (options.get("uploads") or {}) | again,
         }
-        job = AsyncTAPJob.create(self.baseurl, query, session=self._session, **options)
+        with as_both_kinds(self.baseurl):
+            job = AsyncTAPJob.create(self.baseurl, query, session=self._session, **options)
         job._submitted, job._sent_uploads = submitted, uploads
         return job

@@ -30,7 +30,7 @@ def query_error(
 ) -> ServiceError:
     """Return the error that a service's complaint stands for."""
     message = f"{client.title} reported an error: {plain(words)[:1000]}"
-    is_busy = reply is not None and reply.status in PASSING_STATUSES and reply.status != 500
+    is_busy = reply is not None and reply.status in PASSING_STATUSES
     if _MISTAKE.search(words):
         return errors.QueryRefusedError(message)
     if is_busy or _PASSING.search(words) or (is_ours and _AMBIGUOUS in words):

@@ -9,7 +9,7 @@ from astropy.table import Table
 from vo_agn.archives.cache import Cache
 from vo_agn.archives.catalogue import Archive, Catalogue
 from vo_agn.archives.completeness import complete_rows
-from vo_agn.archives.errors import QueryRefusedError, TooMuchError
+from vo_agn.archives.errors import QueryRefusedError, TooMuchError, UnexplainedFaultError
 from vo_agn.archives.tap.adql import Form, Selection, table_reference
 from vo_agn.archives.tap.service import TAPEndpoint
 from vo_agn.exceptions import InputError, ServiceError
@@ -102,13 +102,28 @@ class TAPTable:
         form = Form.JOIN if len(circles) > 1 else Form.CONES
         return self.selection.question(circles.select(slice(1)), form).rows
 
+    def _as_asked(self, rows: pa.Table) -> pa.Table:
+        """Give columns the letter case that we asked for, and refuse an answer that lacks some."""
+        asked = {name.lower(): name for name in self.selection.columns}
+        kept = set(self.selection.columns)
+        names = [n if n in kept else asked.get(n.lower(), n) for n in rows.column_names]
+        if rows.num_rows and (missing := sorted(kept - set(names))):
+            self._cache.discard(self._sample_key)
+            raise ServiceError(f"{self._endpoint.client.title} left out {', '.join(missing)}.")
+        return rows.rename_columns(names)
+
     def rows_in(self, circles: Circles) -> pa.Table:
         """Return every row inside `circles`, in the first form that the service takes."""
         form = self._forms[0] if len(circles) > 1 else Form.CONES
         if len(circles) > form.batch_size:
             raise TooMuchError("Too many targets.", math.ceil(len(circles) / form.batch_size))
         try:
-            return complete_rows(self._endpoint, self.selection.question(circles, form))
+            question = self.selection.question(circles, form)
+            return self._as_asked(complete_rows(self._endpoint, question))
+        except UnexplainedFaultError:
+            if form is Form.CONES or Form.CONES not in self._forms:
+                raise
+            self._forms = [Form.CONES]
         except QueryRefusedError as refusal:
             if _NO_GEOMETRY in str(refusal) and not self.selection.uses_q3c:
                 self._selection = replace(self.selection, uses_q3c=True)

@@ -15,8 +15,6 @@ from vo_agn.columns.verdict import Activity
 # Errors up to these are already in the training galaxies' own scatter.
 OWN_ERRORS = np.array([0.1, 0.25, 0.05])[:, None]
 SMOOTHING = np.array([0.015, 0.07, 0.015, 0.07])[:, None]
-# The classes are drawn equally, but for a little less of AGN, which keeps false ones under 2%.
-CLASS_WEIGHTS = np.array([1.0, 0.88, 1.0, 1.0, 1.0])
 SHARE_NOISY = 0.3
 SHARE_WITH_LIMIT = 0.2
 SHARE_WITHOUT_R_W1 = 0.3
@@ -53,8 +51,8 @@ class Galaxies(NamedTuple):
 
 
 def _balanced(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return chances of being drawn that give the classes the shares of `CLASS_WEIGHTS`."""
-    chances = weights * (CLASS_WEIGHTS / np.bincount(labels, weights))[labels]
+    """Return chances of being drawn that give the classes equal shares."""
+    chances = weights / np.bincount(labels, weights)[labels]
     return chances / chances.sum()
 
 

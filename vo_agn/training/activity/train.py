@@ -10,7 +10,8 @@ from vo_agn.atomic import check_writable
 from vo_agn.classifiers.activity import NETWORK, PAPER, calibrated_p_is_agn
 from vo_agn.classifiers.inputs import R_W1, Colours, model_inputs
 from vo_agn.classifiers.model_file import ModelFile
-from vo_agn.classifiers.network import FEATURE_NAMES, network_probabilities
+from vo_agn.classifiers.network import FEATURE_NAMES
+from vo_agn.classifiers.passive import probabilities_at
 from vo_agn.columns.verdict import Activity
 from vo_agn.sources import Sources
 from vo_agn.training.activity import calibration
@@ -63,7 +64,9 @@ def fit_model(sample: Sample, *, recipe: Recipe = DEFAULT_RECIPE, seed: int = 0)
     with progress.task("Training the five-class network", N_FOLDS + 1) as advance:
         for train, test in stratified_folds(labels, N_FOLDS, seed):
             layers = fit_network(_galaxies_to_fit(sample.select(train)), recipe, seed)
-            held_out[:, test] = network_probabilities(layers, colours.select(test))
+            held_out[:, test] = probabilities_at(
+                layers, colours.select(test), sample.redshift[test]
+            )
             advance()
         layers = fit_network(_galaxies_to_fit(sample), recipe, seed)
 
