@@ -4,6 +4,7 @@ from astropy import units as u
 from astropy.coordinates import SkyCoord
 from astropy.table import Column, MaskedColumn, Table
 
+from vo_agn import classify_table
 from vo_agn.columns import RESULT_COLUMNS
 from vo_agn.columns.context import Morphology, SpectralClass
 from vo_agn.exceptions import InputError
@@ -375,3 +376,53 @@ def test_real_tables_and_the_results_made_of_them(shared_data, tmp_path, name):
     result["redshift"], result["w1_w2"] = 0.5, 1.0
     write(result, tmp_path / "result.csv")
     assert_same_sources(recognise(read(tmp_path / "result.csv")), sources)
+
+
+@pytest.mark.parametrize("pair", ["ra_wise dec_wise", "WISE_RA WISE_DE", "ra_01 dec_01"])
+def test_a_tagged_position_is_used_if_there_is_no_other(pair):
+    tagged = dict(zip(pair.split(), (83.8, -5.4), strict=True))
+    check(tagged, {"ra": [83.8], "dec": [-5.4]})
+    check(tagged | {"RAdeg": 1.0, "DEdeg": 2.0}, {"ra": [1], "dec": [2]})
+
+
+@pytest.mark.parametrize("pair", ["pm_ra pm_dec", "ra_err dec_err", "ra_1950 dec_1950", "L B"])
+def test_other_pairs_are_no_position(pair):
+    assert "ra" not in recognise(table_of(dict.fromkeys(pair.split(), 10.0)))
+
+
+@pytest.mark.parametrize("pair", ["GLON GLAT", "l b"])
+def test_galactic_coordinates_become_icrs(pair):
+    table = Table([[30.0, -20.0, NAN], [0.1, -75.0, 1.0]], names=pair.split())
+    found = recognise(table)
+    expected = SkyCoord([30, -20], [0.1, -75], unit="deg", frame="galactic")
+    assert (
+        expected.separation(SkyCoord(found["ra"][:2], found["dec"][:2], unit="deg")).arcsec.max()
+        < 0.05
+    )
+    assert np.isnan(found["dec"][2])
+    assert position_columns(table) is None  # no service may be asked for a cone in these
+    with pytest.raises(InputError, match="Galactic coordinate"):
+        recognise(Table([[30.0], [95.0]], names=pair.split()))
+
+
+@pytest.mark.parametrize(
+    "said",
+    [{"class": 6}, {"morphology": "star"}, {"objtype": "STAR"}, {"sdss_type": 6}, {"probPSF": 1.0}],
+)
+def test_a_table_may_call_a_source_a_star_in_many_ways(said):
+    check({"gmag": 15.0, "rmag": 14.0} | said, {"morphology": [Morphology.POINT]})
+
+
+def test_a_users_own_numbered_classes_are_no_shapes():
+    assert "morphology" not in recognise(Table({"rmag": [14.0, 15.0], "class": [6, 1]}))
+
+
+@pytest.mark.parametrize("second", ["eco_aperture", "allwise_mpro"])
+def test_a_result_with_kinds_of_photometry_is_classified_again_alike(second):
+    bands = {"w1": 14.0, "w2": 13.8, "w3": 10.5, "g": 17.0, "r": 16.4}
+    kinds = {"wise_kind": ["eco_aperture", second], "sdss_kind": ["model", "fiber"]}
+    first = classify_table(Table({name: [mag] * 2 for name, mag in bands.items()} | kinds))
+    again = classify_table(first)
+    for name in ("photometry", "p_sf", "w1_ap_mag", "w1_mag", "g_fibre_mag"):
+        assert again[name].tolist() == first[name].tolist()
+    assert not first["p_sf"].mask.any()

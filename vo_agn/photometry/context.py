@@ -26,7 +26,8 @@ _SPECTRAL_CLASSES = {label: code for code, label in enumerate(SpectralClass.labe
 _SDSS_CLASSES = {label: _SPECTRAL_CLASSES[label] for label in ("star", "galaxy", "qso")}
 _HECATE_CLASSES = {str(n): SpectralClass.SF + n for n in range(4)}
 _SDSS_TYPES = {"3": Morphology.EXTENDED.value, "6": Morphology.POINT.value}
-_SHAPES = _SDSS_TYPES | {"galaxy": _SDSS_TYPES["3"], "star": _SDSS_TYPES["6"]}
+_STAR_WORDS = dict.fromkeys(["star", "stellar", "psf"], Morphology.POINT.value)
+_SHAPE_WORDS = _STAR_WORDS | {"galaxy": Morphology.EXTENDED.value}
 
 Roles = Mapping[str, Heading]
 Columns = Iterator[tuple[str, np.ndarray]]
@@ -101,9 +102,12 @@ def _classes(roles: Roles) -> Columns:
             codes[is_bad & (codes <= SpectralClass.QSO)] = NULL_CODE
         yield "spec_class", codes
     shapes = {"morphology": {label: code for code, label in enumerate(Morphology.labels())}}
-    shapes["sdss_type"] = _SHAPES
+    shapes["morphology"] |= _SHAPE_WORDS
+    shapes["sdss_type"] = _SDSS_TYPES | _SHAPE_WORDS
     if roles.keys() & {"sdss_id", "sdss_mode"}:
         shapes["class"] = _SDSS_TYPES
+    shapes["prob_psf"] = {"1": Morphology.POINT.value, "0": Morphology.EXTENDED.value}
+    shapes["object_type"] = _STAR_WORDS
     if (codes := _first_known(roles, shapes)) is not None:
         yield "morphology", codes
 

@@ -1,6 +1,6 @@
 """Settle what each of a table's columns means."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -21,6 +21,7 @@ class Layout:
 
     bands: dict[str, BandColumns]
     roles: dict[str, Heading]
+    is_result: bool = False
 
     @property
     def column_names(self) -> list[str]:
@@ -35,21 +36,41 @@ def is_result(names: Any) -> bool:
 
 
 def find_position(headings: Headings) -> dict[str, Heading]:
-    """Return the columns of "ra" and "dec", which are one for a `SkyCoord`; or none."""
+    """Return the columns of "ra" and "dec", which are one for a `SkyCoord`.
+
+    Failing that, those of "glon" and "glat"; or none.
+    """
     ra_names, dec_names = zip(*sp.POSITIONS, strict=True)
     ra, dec = headings.find(ra_names), headings.find(dec_names)
     if not (ra and dec and (ra.is_mapped or dec.is_mapped)):
-        for ra_name, dec_name in sp.POSITIONS:
-            first = headings.find([ra_name])
-            if first and (second := headings.find([dec_name], first.join)):
-                return {"ra": first, "dec": second}
+        for first, second in _pairs(headings, sp.POSITIONS):
+            return {"ra": first, "dec": second}
     if not (ra and dec):
         for heading in headings.all:
             if hasattr(heading.column, "transform_to"):
                 return {"ra": heading, "dec": heading}
     ra = ra or _position_by_ucd(headings, "pos.eq.ra", "pos_eq_ra_main")
     dec = dec or _position_by_ucd(headings, "pos.eq.dec", "pos_eq_dec_main")
-    return {"ra": ra, "dec": dec} if ra and dec else {}
+    ra, dec = (ra, dec) if ra and dec else next(_pairs(headings, sp.TAGGED_POSITIONS), (None, None))
+    return {"ra": ra, "dec": dec} if ra and dec else _galactic_position(headings)
+
+
+def _pairs(
+    headings: Headings, names: Iterable[tuple[str, ...]]
+) -> Iterator[tuple[Heading, Heading]]:
+    for first_name, second_name in names:
+        first = headings.find([first_name])
+        if first and (second := headings.find([second_name], first.join)):
+            yield first, second
+
+
+def _galactic_position(headings: Headings) -> dict[str, Heading]:
+    pairs = list(_pairs(headings, sp.GALACTIC_POSITIONS))
+    ucds = (headings.with_ucd(f"pos.galactic.{axis}") for axis in ("lon", "lat"))
+    pairs += zip(*ucds, strict=False)
+    # L and B are a luminosity and a band.
+    pairs += (p for p in _pairs(headings, [("l", "b")]) if p[0].spelling + p[1].spelling == "lb")
+    return dict(zip(("glon", "glat"), pairs[0], strict=True)) if pairs else {}
 
 
 def _position_by_ucd(headings: Headings, *ucds: str) -> Heading | None:
@@ -115,6 +136,13 @@ def _is_hubble_type(heading: Heading) -> bool:
     return bool(((types != 0) & (types != 3) & (types != 6) & (types == types)).any())
 
 
+def _is_sdss_shape(heading: Heading | None) -> bool:
+    """Say whether a "class" is VizieR's, which holds SDSS's numbers for galaxy and star."""
+    if heading is None or heading.column is None:
+        return False
+    return heading.column.dtype.kind in "fi" and not _is_hubble_type(heading)
+
+
 def _context(headings: Headings, catalogues: set[str]) -> dict[str, Heading | None]:
     roles = {role: headings.find(names) for role, names in sp.CONTEXT.items()}
     for catalogue, local in sp.LOCAL_CONTEXT.items():
@@ -154,7 +182,7 @@ def find_layout(
 ) -> Layout:
     """Find the usable columns of a table, or among a list of names."""
     headings = Headings(table, columns)
-    if is_result({heading.name for heading in headings.all}):
+    if is_ours := is_result({heading.name for heading in headings.all}):
         _set_aside_results(headings)
     catalogues = _catalogues_in(headings, catalogue)
     bands = find_bands(headings, catalogues)
@@ -168,5 +196,9 @@ def find_layout(
     }
     shape = roles.get("sdss_type")
     if shape and not (catalogue or roles.get("sdss_id")) and _is_hubble_type(shape):
-        del roles["sdss_type"]
-    return Layout(bands, {role: heading for role, heading in roles.items() if heading})
+        roles["sdss_type"] = None
+    if not catalogue:
+        roles |= {role: headings.find(names) for role, names in sp.USERS_CONTEXT.items()}
+        if "sdss" in catalogues and not roles.get("sdss_type") and _is_sdss_shape(roles["class"]):
+            roles["sdss_type"] = roles["class"]
+    return Layout(bands, {role: heading for role, heading in roles.items() if heading}, is_ours)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from astropy import units as u
 
+from vo_agn.columns import COLUMNS
 from vo_agn.columns.bands import BANDS, WISE, Band
 from vo_agn.exceptions import InputError
 from vo_agn.photometry import cells
@@ -160,11 +161,15 @@ def _apply_quality(bands: dict[str, Magnitudes], ph_qual: Heading) -> None:
             bands[key] = bands[key]._replace(is_limit=bands[key].is_limit | is_limit)
 
 
-def _sort_by_kind(bands: dict[str, Magnitudes], role: str, heading: Heading) -> None:
+def _sort_by_kind(bands: dict[str, Magnitudes], role: str, layout: Layout) -> None:
+    heading = layout.roles[role]
+    # A result's own columns were sorted when it was made.
+    done = {k for k, c in layout.bands.items() if layout.is_result and c.value.name in COLUMNS}
+    keys = [key for key in bands if _kind_role(key) == role and key not in done]
     kinds, of_row = np.unique(cells.text(heading.column, heading.name), return_inverse=True)
     for suffix, pattern in _KINDS[role].items():
         rows = np.array([bool(re.search(pattern, kind, re.I)) for kind in kinds], bool)[of_row]
-        for key in [key for key in bands if _kind_role(key) == role and rows.any()]:
+        for key in keys if rows.any() else ():
             if (target := f"{key}_{suffix}") in BANDS:
                 bands[target] = _either(rows, bands[key], bands.get(target))
             bands[key] = _either(~rows, bands[key], None)
@@ -186,7 +191,7 @@ def read_magnitudes(layout: Layout, length: int) -> dict[str, np.ndarray]:
     if "ph_qual" in layout.roles:
         _apply_quality(bands, layout.roles["ph_qual"])
     for role in _KINDS.keys() & layout.roles.keys():
-        _sort_by_kind(bands, role, layout.roles[role])
+        _sort_by_kind(bands, role, layout)
     result: dict[str, np.ndarray] = {}
     for key, (value, error, is_limit) in bands.items():
         has_value = ~np.isnan(value)

@@ -10,6 +10,7 @@ from vo_agn.exceptions import InputError
 from vo_agn.photometry import cells
 from vo_agn.photometry.headings import Heading
 from vo_agn.sky.angles import parse_dec, parse_ra
+from vo_agn.sky.galactic import ICRS_TO_GALACTIC
 
 _SENTINELS = (-9999.0, -999.0, -99.0, 1e20)
 _LARGEST_ERROR_ARCSEC = 90.0
@@ -58,11 +59,31 @@ def _degrees(
     return values
 
 
+def _galactic_radians(heading: Heading, low: float, high: float) -> np.ndarray:
+    values = cells.numbers(heading.column, heading.name)
+    values = cells.nulled(values, np.isin(values, _SENTINELS)) * scale_to(heading, u.deg, u.deg)
+    for row in np.flatnonzero((values < low) | (values > high))[:1]:
+        raise InputError(
+            f"Row {row + 1} of the column {heading.name!r}: this Galactic coordinate must be "
+            f"{low:g} to {high:g} degrees, not {values[row]:g}. Rename the column if it is none."
+        )
+    return np.radians(values)
+
+
+def _from_galactic(longitude: Heading, latitude: Heading) -> tuple[np.ndarray, np.ndarray]:
+    lon, lat = _galactic_radians(longitude, -180, 360), _galactic_radians(latitude, -90, 90)
+    galactic = np.array([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+    x, y, z = ICRS_TO_GALACTIC.T @ galactic
+    return np.degrees(np.arctan2(y, x)) % 360, np.degrees(np.arctan2(z, np.hypot(x, y)))
+
+
 def read_position(roles: Mapping[str, Heading]) -> dict[str, np.ndarray]:
     """Return ra and dec in degrees; both are null where one is missing."""
-    if "ra" not in roles:
+    if "glon" in roles:
+        ra, dec = _from_galactic(roles["glon"], roles["glat"])
+    elif "ra" not in roles:
         return {}
-    if roles["ra"] is roles["dec"]:
+    elif roles["ra"] is roles["dec"]:
         icrs = roles["ra"].column.icrs.spherical
         ra, dec = (cells.numbers(angle.deg, roles["ra"].name) for angle in (icrs.lon, icrs.lat))
     else:

@@ -71,7 +71,7 @@ def position_columns(
 ) -> tuple[str, str] | None:
     """Return the names of the RA and Dec columns; of a `SkyCoord` column, its name twice."""
     found = find_position(Headings(table))
-    return (found["ra"].name, found["dec"].name) if found else None
+    return (found["ra"].name, found["dec"].name) if "ra" in found else None
 
 
 def name_column(table: Table | Iterable[str]) -> str | None:

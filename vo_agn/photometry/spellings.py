@@ -122,6 +122,22 @@ POSITIONS = tuple(
         coord_ra/coord_dec s_ra/s_dec target_ra/target_dec"""
     )
 )
+# Used only where a table has none of those. Any tag will not do: pm_ra is a proper motion.
+TAGGED_POSITIONS = tuple(
+    (form.format("ra", tag), form.format(dec, tag))
+    for tag in _words(
+        """wise allwise catwise unwise sdss hsc akari hecate gaia 2mass opt optical ir icrs
+        obj object source src gal galaxy target 01"""
+    )
+    for form in ("{0}_{1}", "{1}_{0}")
+    for dec in ("dec", "de")
+)
+GALACTIC_POSITIONS = tuple(
+    tuple(pair.split("/"))
+    for pair in _words(
+        "glon/glat _Glon/_Glat gal_l/gal_b l_gal/b_gal lii/bii galactic_longitude/galactic_latitude"
+    )
+)
 
 # Names that a resolver may know come first.
 NAMES = _words("name object_name objname target_name target object source_name main_id galaxy")
@@ -156,6 +172,7 @@ CONTEXT = {
     "hecate_class": _words("CLASS_SP"),
     "class": _words("class"),
     "morphology": _words("morphology"),
+    "sdss_type": _words("sdss_type"),
     "sdss_primary": _words("sdss_primary"),
     "sdss_clean": _words("sdss_clean"),
     "wise_cc_flags": _words("wise_cc_flags cc_flags ccf"),
@@ -171,6 +188,8 @@ CONTEXT = {
     "ra_err": _words("ra_err sigra raErr ra_error e_RA_ICRS e_RAJ2000 e_ra err_ra eeMaj"),
     "dec_err": _words("dec_err sigdec decErr dec_error e_DE_ICRS e_DEJ2000 e_dec err_dec eeMin"),
 }
+# Other ways in which users' tables call a source a star; never asked of an archive.
+USERS_CONTEXT = {"prob_psf": _words("probPSF"), "object_type": _words("objtype object_type otype")}
 # Short words that have this meaning only among a catalogue's other columns.
 LOCAL_CONTEXT = {
     "allwise": {"wise_ext_flag": _words("ex")},
@@ -204,8 +223,8 @@ COLOURS = {
 def all_spellings() -> set[str]:
     """Return every name listed here."""
     names = {*NAMES, *OTHER_IDS, "source_id", *(name for pair in POSITIONS for name in pair)}
-    names.update(*CATALOGUE_IDS.values())
-    for by_role in (CONTEXT, COLOURS, *LOCAL_CONTEXT.values()):
+    names.update(*CATALOGUE_IDS.values(), *GALACTIC_POSITIONS)
+    for by_role in (CONTEXT, USERS_CONTEXT, COLOURS, *LOCAL_CONTEXT.values()):
         names.update(*by_role.values())
     for key, spellings in (*MAGNITUDES.items(), *FLUXES.items()):
         names.update(band_errors(key), band_limits(key, f"{key}_mag"), [f"{key}_detected"])
