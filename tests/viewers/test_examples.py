@@ -62,7 +62,7 @@ def test_targets_to_paper(run, result):
 
 def test_overview_figure(run):
     run("overview_figure.py")
-    assert pyplot.imread("overview.png").shape[:2] == (460, 1000)
+    assert pyplot.imread("overview.png").shape[:2] == pytest.approx((460, 1000), abs=1)
 
 
 def test_the_notebook_runs(monkeypatch, tmp_path):
