@@ -119,11 +119,12 @@ def test_seams_lose_nothing_in_a_crowd_where_base_cells_meet(centre, client, tmp
 
 
 @uses_lsdb
+@pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")  # from the writer of LSDB 0.8
 def test_reads_hats_and_streams_files_in_chunks(client, tmp_path, monkeypatch):
     tables = simulate_sky()
     frame = tables["allwise"].to_pandas()
     catalogue = lsdb.from_dataframe(frame, partition_rows=700, highest_order=10, margin_threshold=5)
-    catalogue.write_catalog(tmp_path / "allwise", progress_bar=False)
+    catalogue.write_catalog(tmp_path / "allwise")
     monkeypatch.setenv("VO_AGN_ALLWISE", str(tmp_path / "allwise"))
     for name, suffix in (("sdss", "csv"), ("hecate", "vot"), ("nep", "fits")):
         vo_agn.write(tables[name], tmp_path / f"{name}.{suffix}")

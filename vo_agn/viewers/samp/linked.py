@@ -172,5 +172,6 @@ class LinkedView:
                 self._selected, self._selection_is_new = np.unique(rows), True
             else:
                 self._highlighted = int(rows[0])
+            # Before waking the caller, who may leave the hub at once.
+            link.answer(message)
             self._changed.notify_all()
-        link.answer(message)
