@@ -76,7 +76,7 @@ def cases(scale: str) -> Iterator[Case]:
         table[:COMMAND_ROWS].write(given)
         yield Case(
             f"vo-agn table, {COMMAND_ROWS} rows, whole process",
-            "command line",
+            "CLI",
             command("python", "-m", "vo_agn", "table", given, "-o", result),
             {IMPORTS: command("python", "-c", "import astropy.table, sklearn.ensemble")},
             {IMPORTS: 1.0},

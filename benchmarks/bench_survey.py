@@ -134,7 +134,7 @@ def cases(scale: str) -> Iterator[Case]:
 
         def case(tiles: int, **comparison: Any) -> Case:
             work = f"Survey, {tiles * ROWS_PER_TILE:,} AllWISE and as many SDSS rows"
-            return Case(work, "command line", _survey(folder, tiles), repeats=1, **comparison)
+            return Case(work, "CLI", _survey(folder, tiles), repeats=1, **comparison)
 
         if scale == "large":
             yield case(n_tiles // 4)

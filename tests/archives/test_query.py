@@ -134,3 +134,13 @@ def test_only_the_needed_partitions_of_a_hats_folder_are_read(real_allwise, tmp_
     (tmp_path / "partition_info.csv").write_text("Norder,Npix\n3,700\n")
     with pytest.raises(InputError, match="missing, such as Norder=3, Npix=700"):
         AllWISE(str(tmp_path)).query_region((180, 2), 2)
+
+
+def test_catalogues_are_listed_with_their_sources(local_sky):
+    assert HECATE.list_catalogs()["vizier-v1"].endswith("#J/MNRAS/506/1896/hecate")
+    assert VOAGN.list_catalogs() == {
+        "allwise": "allwise.csv",
+        "sdss": "sdss.csv",
+        "hecate": "off",
+        "nep": "off",
+    }

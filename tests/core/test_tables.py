@@ -41,6 +41,7 @@ def test_nearness_is_assumed_only_without_a_redshift_column(galaxies):
     assumed = classify_table(galaxies)
     assert set(assumed["redshift_kind"]) == {"assumed"}
     assert "assumed to be nearby" in vo_agn.summarize(assumed)
+    assert "no positions" in vo_agn.summarize(assumed)
 
     galaxies["redshift"] = [np.nan, 0.5, 0.03]
     statuses = classify_table(galaxies)["activity_status"].tolist()

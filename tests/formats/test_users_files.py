@@ -12,7 +12,6 @@ from astropy.table import MaskedColumn, Table
 from tests.formats.examples import cells, result
 from vo_agn.exceptions import InputError
 from vo_agn.formats import iter_input, read, read_input, reading, write
-from vo_agn.formats.delimited import parse_csv
 from vo_agn.photometry.recognise import recognise
 
 CLEAN = "name,ra,dec,w1,objID\nM87,187.7,12.39,9.5,1237652943176138869\nNGC 4151,182.6,-0.5,,\n"
@@ -173,19 +172,14 @@ def test_every_chunk_has_the_types_of_the_whole_file(saved, monkeypatch):
     assert kinds == {"fUb"}
 
 
-def test_a_services_csv_keeps_identifiers_and_flags():
-    table = parse_csv(
-        b"#Table1\nobjID,spec,cc_flags,z\n1,9223372036854775813,0000,null\n2,,0000,0.1\n"
+def test_csv_keeps_identifiers_and_flags(tmp_path):
+    path = tmp_path / "sdss.csv"
+    path.write_text(
+        "#Table1\nobjID,spec,cc_flags,z\n1,9223372036854775813,0000,null\n2,,0000,0.1\n"
     )
-    assert as_lists(table) == {
-        "objID": ["1", "2"],
-        "spec": ["9223372036854775813", None],
-        "cc_flags": ["0000", "0000"],
-        "z": [None, 0.1],
-    }
-    assert parse_csv(b"#Table1\nobjID,ra").colnames == ["objID", "ra"]
-    with pytest.raises(InputError, match="1 cells"):
-        parse_csv(b"objID,ra\n1,2\n3")
+    table = as_lists(read_input(path))
+    assert table["spec"] == ["9223372036854775813", None]
+    assert (table["cc_flags"], table["z"]) == (["0000", "0000"], [None, 0.1])
 
 
 def test_text_stays_text_in_a_spreadsheet(tmp_path):

@@ -45,7 +45,7 @@ def is_cool_or_dusty_star(wise: Sequence[Magnitudes]) -> np.ndarray:
 
 
 def is_bare_photosphere(
-    wise: Sequence[Magnitudes], g: np.ndarray, r: np.ndarray, in_doubt: np.ndarray
+    wise: Sequence[Magnitudes], g: np.ndarray, r: np.ndarray, in_doubt: np.ndarray | bool = False
 ) -> np.ndarray:
     """Say which sources have no dust in W3, and optical colours (if any) of a single star.
 

@@ -24,6 +24,7 @@ from vo_agn.results.summary import Summary
 from vo_agn.sources import Sources
 
 CHUNK_ROWS = 250_000
+_UNSCREENED = "There are no positions, so dusty stars of the Milky Way could pass for AGN."
 _REDSHIFTS = ("redshift_spec", "redshift_hecate", "redshift_phot")
 
 
@@ -71,6 +72,8 @@ def _classified(table: Table, annotator: Annotator, columns: Mapping[str, str] |
         assume_nearby = kinds is not None and "assumed" in cells.text(kinds, "redshift_kind")
     annotated = annotator.annotate(sources.with_columns(model_inputs), assume_nearby=assume_nearby)
     result = annotator.tabulate(annotated)
+    if "ra" not in sources:
+        add_entries(result.meta, {"notes": [_UNSCREENED]})
     if was_classified and isinstance(table.meta.get("cite"), list):
         add_entries(result.meta, {"cite": table.meta["cite"]})
     return result

@@ -19,7 +19,7 @@ from vo_agn.exceptions import InputError
 from vo_agn.formats.arrow import numpy_array, text_bytes
 from vo_agn.formats.cell_types import CellType, any_match, strings, typed
 from vo_agn.formats.csv_write import without_apostrophes
-from vo_agn.formats.header_row import LINES_SEARCHED, SPACES, Header, find_header, split
+from vo_agn.formats.header_row import LINES_SEARCHED, SPACES, Header, find_header
 from vo_agn.formats.record import table_of
 from vo_agn.formats.stored import Stored
 from vo_agn.photometry.headings import Headings
@@ -123,21 +123,6 @@ def _table(cells: list[pa.Array], header: Header, types: list[CellType]) -> Tabl
             _described(column) if name in COLUMNS and is_result(header.names) else column
         )
     return table_of(columns)
-
-
-def parse_csv(data: bytes) -> Table:
-    """Read a service's CSV, whose header is its first line that is no comment.
-
-    Raises
-    ------
-    InputError
-        If there is no header, or a row has the wrong number of cells.
-    """
-    for number, line in enumerate(io.BytesIO(data), start=1):
-        if line.strip() and not line.startswith(b"#"):
-            header = Header(split(line.decode("utf-8-sig", "replace").strip(), ","), number)
-            return _table(text_columns(pa.BufferReader(data), header), header, _least_types(header))
-    raise InputError("The CSV has no header.")
 
 
 def _read_header(opener: Opener) -> tuple[Header, Opener]:

@@ -23,11 +23,6 @@ class Cone:
         """Say which positions lie inside. A missing one does not."""
         return separation_deg(self.ra_deg, self.dec_deg, ra_deg, dec_deg) <= self.radius_deg
 
-    def overlaps(self, other: "Cone") -> bool:
-        """Say whether two cones share any sky."""
-        distance = separation_deg(self.ra_deg, self.dec_deg, other.ra_deg, other.dec_deg)
-        return bool(distance <= self.radius_deg + other.radius_deg)
-
     def padded(self, arcsec: float) -> "Cone":
         """Return this cone with a margin."""
         radius_deg = min(self.radius_deg + arcsec / ARCSEC_PER_DEG, 180.0)
