@@ -12,7 +12,7 @@ from astropy import units as u
 from astropy.coordinates import SkyCoord
 from astropy.table import Table, join
 
-import vo_agn
+import vo_agn.core.classify  # imports are timed on the command line, for the peer too
 from benchmarks.harness import Case, command
 from tests.support.dachs import DaCHS
 from vo_agn.photometry.recognise import useful_columns

@@ -49,6 +49,13 @@ def test_a_rows_sum_is_the_same_in_any_company(forest):
     np.testing.assert_array_equal(trees.total(rows)[:7], trees.total(rows[:7]))
 
 
+@pytest.mark.parametrize("count", [0, 50, 70_000])
+def test_stopping_early_changes_no_sign(forest, count):
+    trees, rows = converted(forest), rows_on_thresholds(count)
+    centred = TreeEnsemble(trees.column, trees.threshold, trees.value - np.float32(0.5))
+    assert (centred.is_positive(rows) == (centred.total(rows)[:, 0] > 0)).all()
+
+
 def test_no_rows(forest):
     assert converted(forest).total(np.empty((0, 3))).shape == (0, 3)
 

@@ -101,11 +101,24 @@ class TreeEnsemble(StoredArrays):
         """
         features = np.asarray(features, dtype=np.float32)
         sums = np.zeros((len(features), self.value.shape[1]))
+        return self._add(sums, features, np.arange(self.n_trees))
+
+    def is_positive(self, features: ArrayLike) -> np.ndarray:
+        """Say where the first output's `total` is above 0, stopping once the rest cannot tip it."""
+        features = np.asarray(features, dtype=np.float32)
+        sums, rows = np.zeros((len(features), self.value.shape[1])), np.arange(len(features))
+        largest_step = float(np.abs(self.value[:, 0]).max())
+        for roots in np.split(np.arange(self.n_trees), [self.n_trees * 11 // 20]):
+            sums[rows] = self._add(sums[rows], features[rows], roots)
+            rows = rows[np.abs(sums[rows, 0]) <= largest_step * (self.n_trees - len(roots))]
+        return sums[:, 0] > 0
+
+    def _add(self, sums: np.ndarray, features: np.ndarray, roots: np.ndarray) -> np.ndarray:
         is_large = len(features) >= ROWS_PER_NODE_TO_PARTITION * len(self.value) / self.n_trees
         find_leaves = self._partition if is_large else self._descend
         for start in range(0, len(features), ROWS_PER_PARTITION):
             block = slice(start, start + ROWS_PER_PARTITION)
-            for leaves in find_leaves(_both_ways_for_nan(features[block])):
+            for leaves in find_leaves(_both_ways_for_nan(features[block]), roots):
                 sums[block] += self.value.take(leaves, axis=0)
         return sums
 
@@ -120,11 +133,11 @@ class TreeEnsemble(StoredArrays):
         splits_before = np.cumsum(is_split, dtype=np.int32) - is_split
         return np.where(is_split, splits_before, np.arange(len(is_split)) - splits_before)
 
-    def _partition(self, columns: np.ndarray) -> Iterator[np.ndarray]:
+    def _partition(self, columns: np.ndarray, roots: np.ndarray) -> Iterator[np.ndarray]:
         """Yield each tree's leaves, splitting the row numbers node by node."""
         column_of, rank_of, n_trees = self.column.item, self._rank.item, self.n_trees
         every_row = np.arange(columns.shape[1])
-        for root in range(n_trees):
+        for root in roots.tolist():
             leaves = np.empty(len(every_row), np.intp)
             pending = [(root, every_row)]
             while pending:
@@ -138,12 +151,12 @@ class TreeEnsemble(StoredArrays):
                     pending.append((n_trees + 2 * rank + 1, rows.compress(~goes_left)))
             yield leaves
 
-    def _descend(self, columns: np.ndarray) -> Iterator[np.ndarray]:
+    def _descend(self, columns: np.ndarray, all_roots: np.ndarray) -> Iterator[np.ndarray]:
         """Yield each tree's leaves, moving the rows through many trees one level at a time."""
         n_rows, cells = columns.shape[1], columns.ravel()
         batch = max(1, PATHS_PER_DESCENT // n_rows)
-        for first in range(0, self.n_trees, batch):
-            roots = np.arange(first, min(first + batch, self.n_trees))
+        for first in range(0, len(all_roots), batch):
+            roots = all_roots[first : first + batch]
             node, row = np.repeat(roots, n_rows), np.tile(np.arange(n_rows), len(roots))
             path, leaves = np.arange(len(node)), np.empty(len(node), np.intp)
             while len(path):

@@ -55,9 +55,17 @@ def _inline_uploads(query: pyvo.dal.TAPQuery) -> Uploads:
 class TAPResults(pyvo.dal.TAPResults):
     """The result of a query, which can classify its rows."""
 
-    _answer: Answer
-    _record: dict[str, Any]
-    _shortfall: str | None = None
+    def __init__(self, body: bytes, answer: Answer, record: dict[str, Any], **options: Any) -> None:
+        self._unparsed: tuple[bytes, dict[str, Any]] | None = (body, options)
+        self._answer, self._record = answer, record
+        self._shortfall: str | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        # pyvo's own parse is ten times slower than ours, and `classify` has no need of it.
+        if unparsed := vars(self).get("_unparsed"):
+            self._unparsed = None
+            super().__init__(votable.parse(io.BytesIO(unparsed[0].lstrip())), **unparsed[1])
+        return object.__getattribute__(self, name)
 
     def classify(self, **options: Any) -> Table:
         """Return the rows, in order and with their columns, followed by vo_agn's.
@@ -82,16 +90,16 @@ def _results(
     endpoint: TAPEndpoint, reply: Reply, answer: Answer, query: "TAPQuery", uploads: Uploads
 ) -> TAPResults:
     received, adql = answer.table.num_rows, query.get("QUERY", "")
-    document = votable.parse(io.BytesIO(reply.body.lstrip()))
-    results = TAPResults(document, url=query.queryurl, session=endpoint.client.session)
-    results._answer = answer
-    results._record = {
+    record = {
         "catalogue": "query",
         "service": without_secrets(endpoint.url),
         "query": adql,
         "rows": received,
         "date": time.strftime("%Y-%m-%d", time.gmtime()),
     }
+    results = TAPResults(
+        reply.body, answer, record, url=query.queryurl, session=endpoint.client.session
+    )
     is_full = answer.overflow or received >= int(query["MAXREC"])
     try:
         check_complete(endpoint, adql, received, is_full=is_full, uploads=uploads)

@@ -37,3 +37,7 @@ class KernelMachine(StoredArrays):
             block = slice(start, start + ROWS_PER_BLOCK)
             sums[block, 0] = bumps(self.points(features[block]), self.centres) @ self.weights
         return sums + self.offset
+
+    def is_positive(self, features: np.ndarray) -> np.ndarray:
+        """Say where `total` is above 0."""
+        return self.total(features)[:, 0] > 0

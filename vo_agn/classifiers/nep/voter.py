@@ -62,7 +62,7 @@ class Voter:
         arrays = self.arrays
         chosen = bands_and_colours(as_catalogued(magnitudes))[:, arrays["features"]]
         features = (chosen - arrays["feature_mean"]) / arrays["feature_scale"]
-        return np.sum([member.total(features)[:, 0] > 0 for member in self.members], axis=0)
+        return np.sum([member.is_positive(features) for member in self.members], axis=0)
 
     def _is_inside(self, magnitudes: np.ndarray) -> np.ndarray:
         offsets = magnitudes - self.arrays["ellipsoid_centres"][:, None]
