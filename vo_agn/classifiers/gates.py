@@ -127,7 +127,8 @@ def nearby_galaxy_status(
     is_unproven = ~is_extragalactic(sources) & (shape != Morphology.EXTENDED.value)
     is_assumed = redshift.kind == RedshiftKind.ASSUMED.value
     totals = sources.band("g").measured, sources.band("r").measured
-    is_stellar = stars.is_bare_photosphere(wise, *point_source_g_r(sources), is_assumed)
+    g, r = point_source_g_r(sources)
+    is_stellar = stars.is_bare_photosphere(wise, g, r, in_doubt=is_assumed)
     return first_reason(
         (redshift.status == Status.REDSHIFT_TOO_HIGH.value, Status.REDSHIFT_TOO_HIGH),
         (shape == Morphology.POINT.value, Status.STAR),
