@@ -18,8 +18,8 @@ from tests.support.dachs import DaCHS
 from vo_agn.photometry.recognise import useful_columns
 from vo_agn.sky.cone import Cone
 
-# AllWISE's real density, across RA 0 and near the pole.
-CONES = {"small": (Cone(0.0, 0.0, 0.15), 1_300), "large": (Cone(40.0, -89.0, 1.33), 100_000)}
+# AllWISE's real density, across RA 0 and over the pole. The sky holds ten times the region.
+SKIES = {"small": (Cone(0.0, 0.0, 0.47), 13_000), "large": (Cone(40.0, -89.0, 4.2), 1_060_000)}
 TARGETS = {"small": 100, "large": 10_000}
 CONE_QUERY = "SELECT {} FROM {} WHERE 1=CONTAINS(POINT('ICRS',ra,dec),CIRCLE('ICRS',{},{},{}))"
 
@@ -81,16 +81,17 @@ def _region_cases(
 
 def cases(scale: str) -> Iterator[Case]:
     """Yield the cases of one scale."""
-    cone, count = CONES[scale]
+    sky, count = SKIES[scale]
+    cone = Cone(sky.ra_deg, sky.dec_deg, sky.radius_deg / np.sqrt(10))
     with tempfile.TemporaryDirectory() as folder, DaCHS() as dachs:
         os.environ.update(VO_AGN_HECATE="off", VO_AGN_NEP="off", VO_AGN_CACHE=folder)
-        allwise, columns = _serve(dachs, cone, count)
+        allwise, columns = _serve(dachs, sky, count)
         output = Path(folder, "out.vot")
         yield from _region_cases(dachs.url, columns, cone, output)
-        if scale == "large":
-            tenth = Cone(cone.ra_deg, cone.dec_deg, cone.radius_deg / np.sqrt(10))
-            ours = partial(region_to_file, tenth, output, False)
-            yield Case("A tenth of that region, cold", "Python", ours)
+        whole = partial(region_to_file, sky, output, False)
+        yield Case(
+            f"Region of {len(allwise):,} sources to a VOTable, cold", "Python", whole, repeats=1
+        )
 
         os.environ["VO_AGN_SDSS"] = "off"
         rows = np.random.default_rng(5).choice(len(allwise), TARGETS[scale], replace=False)

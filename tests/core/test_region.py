@@ -60,7 +60,7 @@ def test_the_nep_candidates_go_the_same_way(dachs, shared_data, monkeypatch):
 
 def test_hecate_goes_the_same_way(dachs, shared_data, monkeypatch):
     rows = Table.read(shared_data / "hecate/hecate_rows.csv.gz", format="ascii.csv")
-    monkeypatch.setenv("VO_AGN_HECATE", dachs.load("forth.hecate", rows, "RA", "DEC"))
+    monkeypatch.setenv("VO_AGN_HECATE", dachs.load("nearby.hecate", rows, "RA", "DEC"))
 
     table = classify_region(187.7, 12.4, 10)
 

@@ -168,6 +168,8 @@ class DaCHS:
     def load(self, name, table, ra="ra", dec="dec"):
         """Serve `table` as `name` (a new schema, a dot, a table), and return ``URL#name``."""
         schema, table_name = name.split(".")
+        # A running DaCHS would go on serving the earlier table's columns.
+        assert not (self.folder / "gavo" / "inputs" / schema).exists(), f"{schema} is taken"
         ucds = {ra: "pos.eq.ra;meta.main", dec: "pos.eq.dec;meta.main"}
         columns = "\n".join(_column_xml(c, ucds.get(c.name, "")) for c in table.itercols())
         with tempfile.TemporaryDirectory() as scratch:
