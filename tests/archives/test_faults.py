@@ -340,6 +340,12 @@ class TestLargeAnswers:
         assert_whole(cone())
         assert cuts
 
-    def test_more_than_a_page_is_tiled(self, proxy, monkeypatch):
+    @pytest.mark.parametrize("knows_arithmetic", [True, False])
+    def test_more_than_a_page_is_tiled(self, proxy, monkeypatch, knows_arithmetic):
         monkeypatch.setattr("vo_agn.archives.completeness.PAGE_ROWS", 100)
+        monkeypatch.setattr("vo_agn.archives.pieces.SMALL_ROWS", 1)
+        if not knows_arithmetic:
+            refusal = error_document("no such function")
+            proxy.fault = lambda r: refusal if "SIN(" in r.query else proxy.forward(r)
         assert_whole(cone())
+        assert ("SIN(" in proxy.requests[-1].query) == knows_arithmetic

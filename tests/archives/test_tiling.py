@@ -13,7 +13,7 @@ from vo_agn.archives.errors import TooMuchError
 from vo_agn.sky.angles import separation_deg
 from vo_agn.sky.circles import Circles
 from vo_agn.sky.cone import Cone
-from vo_agn.sky.tiling import centres_of, pixels_of, reach_deg
+from vo_agn.sky.tiling import Tile, centres_of, pixels_of, reach_deg
 
 
 class CappedTable:
@@ -23,7 +23,7 @@ class CappedTable:
         self.sky, self.cap, self.parts, self.requests = sky, cap, parts, 0
         self.rows = pa.table({"id": np.arange(len(sky)), "ra": sky.ra.deg, "dec": sky.dec.deg})
 
-    def rows_in(self, circles):
+    def rows_in(self, circles, large_tile=None):
         self.requests += 1
         position = self.sky.ra.deg[:, None], self.sky.dec.deg[:, None]
         near = separation_deg(*position, circles.ra_deg, circles.dec_deg) <= circles.radius_deg
@@ -79,3 +79,16 @@ def test_no_point_lies_beyond_the_stated_reach_of_its_tile():
     for order in (0, 3, 10, 24):
         distance = separation_deg(ra, dec, *centres_of(pixels_of(ra, dec, order), order))
         assert 0.75 * reach_deg(order) < distance.max() < reach_deg(order)
+
+
+@given(order=st.integers(0, 9), place=st.floats(0, 0.9999))
+def test_walls_hold_their_tile_and_little_else(order, place):
+    tile = Tile(order, int(place * 12 * 4**order))
+    circle = tile.circle_around()
+    sky = scattered(circle.ra_deg, circle.dec_deg, circle.radius_deg, seed=0, count=4000)
+    position = sky.ra.deg, sky.dec.deg
+
+    walled = np.all([wall.contains(*position) for wall in [circle, *tile.walls()]], axis=0)
+
+    owned = tile.contains(*position)
+    assert walled[owned].all() and walled.sum() < 1.4 * owned.sum()

@@ -14,6 +14,7 @@ from vo_agn.archives.errors import CutShortError, QueryTooSlowError, TooMuchErro
 from vo_agn.archives.pieces import Piece
 from vo_agn.exceptions import IncompleteResultError
 from vo_agn.sky.circles import Circles
+from vo_agn.sky.tiling import Tile
 
 # A smaller area may finish before the fault strikes. If two splits do not help, size is no cause.
 _SPLITS_AFTER_FAILURE = 2
@@ -31,8 +32,11 @@ class RemoteTable(Protocol):
     def position_names(self) -> tuple[str, str]:
         """The columns of right ascension and declination."""
 
-    def rows_in(self, circles: Circles) -> pa.Table:
-        """Return every row in the circles, or raise `IncompleteResultError`."""
+    def rows_in(self, circles: Circles, large_tile: Tile | None = None) -> pa.Table:
+        """Return every row in the circles, or raise `IncompleteResultError`.
+
+        Given `large_tile`, many rows are to be expected, and those outside it may be left out.
+        """
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ class _Collector:
 
     def _ask(self, key: object, piece: Piece, failures_left: int) -> Entry:
         try:
-            return self.cache.put(key, self.remote.rows_in(piece.circles))
+            return self.cache.put(key, self.remote.rows_in(piece.circles, piece.large_tile))
         except TooMuchError as error:
             return self.cache.put(
                 key, _split_record(error.parts, error.row_count, str(error), False)
@@ -83,7 +87,7 @@ class _Collector:
             return self.cache.put(key, _split_record(4, None, str(error), True))
 
     def gather(self, piece: Piece, failures_left: int) -> pa.Table:
-        key = (*self.remote.identity, piece.circles.digest())
+        key = (*self.remote.identity, piece.circles.digest(), piece.large_tile)
         self.keys.append(key)
         first_key = len(self.keys) - 1
         entry = self.cache.get(key) or self._ask(key, piece, failures_left)
@@ -112,7 +116,7 @@ class _Collector:
         reason: str,
         failed: bool,
     ) -> pa.Table:
-        smaller = piece.split(parts)
+        smaller = piece.split(parts, row_count)
         if not smaller:
             raise IncompleteResultError(f"{reason} Splitting the region did not help.")
         table = _stack([self.gather(part, max(failures_left - failed, 0)) for part in smaller])

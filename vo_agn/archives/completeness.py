@@ -101,8 +101,16 @@ def _bulk_rows(service: Service, question: Question, total: int) -> pa.Table:
     raise CutShortError(f"{service.client.title} gave {received} rows where it counted {total}.")
 
 
-def complete_rows(service: Service, question: Question) -> pa.Table:
+def _counted_rows(service: Service, question: Question, received: int, total: int) -> pa.Table:
+    if total > PAGE_ROWS:
+        raise _too_much(service, received, total, PAGE_ROWS)
+    return _bulk_rows(service, question, total)
+
+
+def complete_rows(service: Service, question: Question, *, expect_many: bool = False) -> pa.Table:
     """Return every row that answers `question`, or raise `IncompleteResultError`."""
+    if expect_many and (total := count_rows(service, question.count, question.uploads)):
+        return _counted_rows(service, question, 0, total)
     answer = service.ask(question.rows, limit=question.limit, uploads=question.uploads)
     received = answer.table.num_rows
     is_full = received >= question.limit
@@ -115,6 +123,4 @@ def complete_rows(service: Service, question: Question) -> pa.Table:
         return answer.table
     if not is_full or total is None:
         raise _capped(service, received, total)
-    if total > PAGE_ROWS:
-        raise _too_much(service, received, total, PAGE_ROWS)
-    return _bulk_rows(service, question, total)
+    return _counted_rows(service, question, received, total)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vo_agn.archives.completeness import SMALL_ROWS
 from vo_agn.sky.circles import Circles
 from vo_agn.sky.cone import Cone
 from vo_agn.sky.tiling import Tile, order_for, tiles_over
@@ -14,6 +15,8 @@ ROUNDING_ARCSEC = 0.05
 # Tiles of 0.4 arcsec: no real catalogue overflows one.
 DEEPEST_ORDER = 19
 _MOST_ORDERS_AT_ONCE = 3
+# A tile reaches this many times as far as a disc of its area.
+_REACH_PER_RADIUS = 1.85
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,14 @@ class Piece:
     circles: Circles
     tile: Tile | None = None
     region: Cone | None = None
+    is_large: bool = False
 
-    def split(self, parts: int) -> list["Piece"]:
+    @property
+    def large_tile(self) -> Tile | None:
+        """The tile, if it probably holds enough rows to be worth a more exact query."""
+        return self.tile if self.is_large else None
+
+    def split(self, parts: int, row_count: int | None) -> list["Piece"]:
         """Return pieces that hold about 1/`parts` of the rows each; none if this is too small."""
         if len(self.circles) > 1:
             size = math.ceil(len(self.circles) / parts)
@@ -32,7 +41,10 @@ class Piece:
             return [Piece(self.circles.select(slice(start, start + size))) for start in starts]
         region = self.region or self.circles.cones()[0].padded(ROUNDING_ARCSEC)
         if self.tile is None:
-            order = order_for(region.radius_deg / math.sqrt(min(parts, 4**_MOST_ORDERS_AT_ONCE)))
+            share_deg = region.radius_deg / math.sqrt(min(parts, 4**_MOST_ORDERS_AT_ONCE))
+            # A large tile is trimmed to itself, so its area counts and not its circle's.
+            is_trimmed = (row_count or 0) > SMALL_ROWS * parts
+            order = order_for(share_deg * (_REACH_PER_RADIUS if is_trimmed else 1))
             tiles = tiles_over(region, order)
         else:
             order = self.tile.order + min(math.ceil(math.log(parts, 4)), _MOST_ORDERS_AT_ONCE)
@@ -40,8 +52,9 @@ class Piece:
         if order > DEEPEST_ORDER:
             return []
         circles = {tile: tile.circle_around(region) for tile in tiles}
+        is_large = (row_count or 0) > SMALL_ROWS * len(tiles)
         return [
-            Piece(Circles.of(circle.padded(ROUNDING_ARCSEC)), tile, region)
+            Piece(Circles.of(circle.padded(ROUNDING_ARCSEC)), tile, region, is_large)
             for tile, circle in circles.items()
             if circle is not None
         ]

@@ -17,6 +17,7 @@ from vo_agn.exceptions import ServiceError
 from vo_agn.formats.arrow import from_arrow
 from vo_agn.sky.circles import Circles
 from vo_agn.sky.cone import Cone
+from vo_agn.sky.tiling import Tile
 
 ROW_LIMIT = 500_000
 # It allows 60.
@@ -155,14 +156,14 @@ class SkyServer:
         """Return the query for the provenance; for a target list, that of its first two."""
         return self._question(circles.select(slice(2))).rows
 
-    def rows_in(self, circles: Circles) -> pa.Table:
+    def rows_in(self, circles: Circles, large_tile: Tile | None = None) -> pa.Table:
         """Return every primary object inside `circles` that is bright or has a spectrum."""
         if len(circles) > self._batch_size:
             raise errors.TooMuchError(
                 "Too many targets.", math.ceil(len(circles) / self._batch_size)
             )
         try:
-            table = complete_rows(self, self._question(circles))
+            table = complete_rows(self, self._question(circles), expect_many=bool(large_tile))
         except errors.TooMuchError:
             if len(circles) > 1:
                 self._batch_size = math.ceil(len(circles) / 2)

@@ -61,6 +61,13 @@ def _descend(cone: Cone, pixels: np.ndarray, order: int, to_order: int) -> np.nd
     return pixels
 
 
+def _cap_around(direction: np.ndarray, ra_deg: np.ndarray, dec_deg: np.ndarray, order: int) -> Cone:
+    """Return the cone about `direction` that holds the tiles with these centres."""
+    x, y, z = direction
+    centre = math.degrees(math.atan2(y, x)) % 360, math.degrees(math.atan2(z, math.hypot(x, y)))
+    return Cone(*centre, float(separation_deg(*centre, ra_deg, dec_deg).max()) + reach_deg(order))
+
+
 @dataclass(frozen=True)
 class Tile:
     """One nested HEALPix cell."""
@@ -84,10 +91,16 @@ class Tile:
         if not len(pixels):
             return None
         ra_deg, dec_deg = centres_of(pixels, order)
-        x, y, z = unit_vectors(ra_deg, dec_deg).mean(axis=0)
-        centre = math.degrees(math.atan2(y, x)) % 360, math.degrees(math.atan2(z, math.hypot(x, y)))
-        farthest = float(separation_deg(*centre, ra_deg, dec_deg).max())
-        return Cone(*centre, farthest + reach_deg(order))
+        return _cap_around(unit_vectors(ra_deg, dec_deg).mean(axis=0), ra_deg, dec_deg, order)
+
+    def walls(self) -> list[Cone]:
+        """Return four caps, each about a hemisphere, whose overlap is little more than this tile."""
+        order, count = self.order + _OUTLINE_ORDERS, 4**_OUTLINE_ORDERS
+        ra_deg, dec_deg = centres_of(self.pixel * count + np.arange(count), order)
+        # In the nested scheme these descendants lie in the corners, clockwise on the sphere.
+        corners = unit_vectors(ra_deg, dec_deg)[[0, 2 * (count // 3), count - 1, count // 3]]
+        poles = np.cross(np.roll(corners, -1, axis=0), corners)
+        return [_cap_around(pole, ra_deg, dec_deg, order) for pole in poles]
 
 
 def tiles_over(cone: Cone, order: int) -> list[Tile]:

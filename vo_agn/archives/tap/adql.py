@@ -1,9 +1,10 @@
 """ADQL in each service's dialect. Names go in only as identifiers, and numbers only as numbers."""
 
 import io
+import math
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 import numpy as np
@@ -12,6 +13,7 @@ from astropy.table import Table
 from vo_agn.archives.completeness import SMALL_ROWS, Question
 from vo_agn.sky.circles import Circles
 from vo_agn.sky.cone import Cone
+from vo_agn.sky.tiling import Tile
 
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _TABLE_PART = rf'(?:{_PLAIN_NAME.pattern}|"[^"]+")'
@@ -77,6 +79,23 @@ class Selection:
 
     def _in_cone(self, cone: Cone) -> str:
         return self._within(", ".join(map(number, (cone.ra_deg, cone.dec_deg, cone.radius_deg))))
+
+    def _in_cap(self, cap: Cone) -> str:
+        # In plain arithmetic, since some services allow only one geometry in a query.
+        ra, dec = map(self._column, self.position_names)
+        pole_dec, radius = math.radians(cap.dec_deg), math.radians(cap.radius_deg)
+        return (
+            f"({number(math.sin(pole_dec))}) * SIN(RADIANS({dec})) + {number(math.cos(pole_dec))} "
+            f"* COS(RADIANS({dec})) * COS(RADIANS({ra} - {number(cap.ra_deg)})) "
+            f"> {number(math.cos(radius))}"
+        )
+
+    def trimmed_to(self, tile: Tile) -> "Selection":
+        """Leave out most of what lies around a tile, which would else double its rows."""
+        conditions = [f"({self.condition})"] if self.condition else []
+        return replace(
+            self, condition=" AND ".join([*conditions, *map(self._in_cap, tile.walls())])
+        )
 
     def _source(self, circles: Circles, form: Form) -> str:
         table = table_reference(self.table)

@@ -15,6 +15,7 @@ from vo_agn.archives.tap.service import TAPEndpoint
 from vo_agn.exceptions import InputError, ServiceError
 from vo_agn.formats.arrow import from_arrow
 from vo_agn.sky.circles import Circles
+from vo_agn.sky.tiling import Tile
 
 # How Data Lab, which has q3c in place of ADQL's geometry, refuses a cone.
 _NO_GEOMETRY = "function point("
@@ -30,6 +31,7 @@ class TAPTable:
         self._endpoint, self._cache = endpoint, cache
         self._sample_key = (endpoint.url, archive.table, "columns")
         self._selection: Selection | None = None
+        self._can_trim = True
         self._forms = [Form.COMMA_JOIN] if archive.comma_join_only else list(Form)
 
     @property
@@ -112,14 +114,17 @@ class TAPTable:
             raise ServiceError(f"{self._endpoint.client.title} left out {', '.join(missing)}.")
         return rows.rename_columns(names)
 
-    def rows_in(self, circles: Circles) -> pa.Table:
+    def rows_in(self, circles: Circles, large_tile: Tile | None = None) -> pa.Table:
         """Return every row inside `circles`, in the first form that the service takes."""
         form = self._forms[0] if len(circles) > 1 else Form.CONES
         if len(circles) > form.batch_size:
             raise TooMuchError("Too many targets.", math.ceil(len(circles) / form.batch_size))
+        trim_to = large_tile if self._can_trim else None
+        selection = self.selection.trimmed_to(trim_to) if trim_to else self.selection
         try:
-            question = self.selection.question(circles, form)
-            return self._as_asked(complete_rows(self._endpoint, question))
+            question = selection.question(circles, form)
+            rows = complete_rows(self._endpoint, question, expect_many=bool(large_tile))
+            return self._as_asked(rows)
         except UnexplainedFaultError:
             if form is Form.CONES or Form.CONES not in self._forms:
                 raise
@@ -127,10 +132,12 @@ class TAPTable:
         except QueryRefusedError as refusal:
             if _NO_GEOMETRY in str(refusal) and not self.selection.uses_q3c:
                 self._selection = replace(self.selection, uses_q3c=True)
+            elif trim_to:
+                self._can_trim = False
             elif form is not Form.CONES and len(self._forms) > 1:
                 self._forms.pop(0)
             else:
                 # The table may have changed since its columns were read.
                 self._cache.discard(self._sample_key)
                 raise
-        return self.rows_in(circles)
+        return self.rows_in(circles, large_tile)
