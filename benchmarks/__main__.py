@@ -28,7 +28,7 @@ def report(case: Case) -> None:
         seconds = peer.seconds * case.peer_factor
         goal = f"{case.goals[name]:g}x" if name in case.goals else ""
         ratio = f"{seconds / ours.seconds:.1f}x"
-        print_row(*left, name, f"{seconds:.3g}", f"{peer.megabytes:.0f}", ratio, goal)
+        print_row(*left, name, f"{seconds:.4g}", f"{peer.megabytes:.0f}", ratio, goal)
 
 
 def main() -> None:

@@ -94,7 +94,7 @@ class Tile:
         return _cap_around(unit_vectors(ra_deg, dec_deg).mean(axis=0), ra_deg, dec_deg, order)
 
     def walls(self) -> list[Cone]:
-        """Return four caps, each about a hemisphere, whose overlap is little more than this tile."""
+        """Return four caps, near hemispheres, whose overlap is little more than this tile."""
         order, count = self.order + _OUTLINE_ORDERS, 4**_OUTLINE_ORDERS
         ra_deg, dec_deg = centres_of(self.pixel * count + np.arange(count), order)
         # In the nested scheme these descendants lie in the corners, clockwise on the sphere.
