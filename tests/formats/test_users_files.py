@@ -101,7 +101,7 @@ def test_coordinates_and_descriptions_that_astropy_saved(tmp_path, suffix):
         (ROWS, "column names"),
         ("w1;cz\n12,5;5.016\n", "thousands"),
         (b"PK\x03\x04\0", "spreadsheet"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged"),
         (b"<html></html>", "not a VOTable"),
     ],
 )
