@@ -23,6 +23,7 @@ from vo_agn.archives.tap.service import TAPEndpoint
 from vo_agn.archives.tap.table import TAPTable
 from vo_agn.exceptions import InputError, ServiceError
 from vo_agn.formats.arrow import from_arrow
+from vo_agn.provenance import date_of
 from vo_agn.sky.circles import Circles
 from vo_agn.sources import Sources
 
@@ -62,7 +63,7 @@ class Fetched:
             "service": self.source.location,
             "query": self.query,
             "rows": len(self.table),
-            "date": time.strftime("%Y-%m-%d", time.gmtime(self.fetched_at)),
+            "date": date_of(self.fetched_at),
         }
 
     def recognised(self) -> Sources:

@@ -16,6 +16,7 @@ from vo_agn import config
 from vo_agn.archives import errors
 from vo_agn.archives.parallel import pause
 from vo_agn.exceptions import ServiceError
+from vo_agn.text import plain
 from vo_agn.version import __version__
 
 T = TypeVar("T")
@@ -65,11 +66,6 @@ class Reply:
         """The start of the body as plain text, for a message."""
         text = re.sub(r"<[^>]*>", " ", self.body[:4000].decode(errors="replace"))
         return plain(text)[:300] or "(nothing)"
-
-
-def plain(text: str) -> str:
-    """Return a server's words on one line, with nothing that could steer a terminal."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
 def _root_cause(error: BaseException) -> str:

@@ -11,8 +11,9 @@ import pyarrow as pa
 from vo_agn import config, progress
 from vo_agn.archives.cache import Cache
 from vo_agn.archives.errors import PassingFaultError
-from vo_agn.archives.http import Client, plain
+from vo_agn.archives.http import Client
 from vo_agn.exceptions import InputError, ServiceError
+from vo_agn.text import plain
 
 LONGEST_NAME = 200
 _LONGEST_QUERY = 1800

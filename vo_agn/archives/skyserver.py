@@ -11,13 +11,14 @@ from vo_agn.archives import errors
 from vo_agn.archives.bulk import read_bulk_csv
 from vo_agn.archives.catalogues.sdss import FAINTEST_R_MAG
 from vo_agn.archives.completeness import SMALL_ROWS, Answer, Question, Uploads, complete_rows
-from vo_agn.archives.http import Client, Reply, plain
+from vo_agn.archives.http import Client, Reply
 from vo_agn.archives.tap.adql import number
 from vo_agn.exceptions import ServiceError
 from vo_agn.formats.arrow import from_arrow
 from vo_agn.sky.circles import Circles
 from vo_agn.sky.cone import Cone
 from vo_agn.sky.tiling import Tile
+from vo_agn.text import plain
 
 ROW_LIMIT = 500_000
 # It allows 60.

@@ -6,6 +6,7 @@ import json
 import os
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -38,6 +39,17 @@ class ModelFile:
         members: dict[str, Any] = {**self.arrays, "card": np.frombuffer(card.encode(), np.uint8)}
         with atomic_path(path) as scratch, scratch.open("wb") as stream:
             np.savez_compressed(stream, **members)
+
+
+def credits_of(files: Sequence[ModelFile]) -> dict[str, list[Any]]:
+    """Return the models and the papers to cite, for a result's metadata."""
+    return {
+        "models": [
+            {"name": file.card["name"], "task": file.card["task"], "sha256": file.sha256}
+            for file in files
+        ],
+        "cite": [paper for file in files for paper in file.card["cite"]],
+    }
 
 
 def load_model(path: str | os.PathLike[str]) -> ModelFile:

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
+from vo_agn.classifiers.model_file import credits_of
 from vo_agn.classifiers.pipeline import Classifiers
 from vo_agn.classifiers.selection import ModelChoice
 from vo_agn.columns import COLUMNS, RESULT_COLUMNS, SED_COLUMNS, ColumnSpec, Kind
 from vo_agn.exceptions import InputError
 from vo_agn.photometry.tabulate import to_table
 from vo_agn.plugins import load_entry_points, surviving
-from vo_agn.results.provenance import add_entries, new_provenance
+from vo_agn.provenance import add_entries, new_provenance
 from vo_agn.sources import Sources
 
 ENTRY_POINT_GROUP = "vo_agn.classifiers"
@@ -90,9 +91,7 @@ class Annotator:
     def provenance(self) -> dict[str, Any]:
         """Return the metadata that names the models."""
         meta = new_provenance()
-        for file in self.classifiers.models:
-            record = {"name": file.card["name"], "task": file.card["task"], "sha256": file.sha256}
-            add_entries(meta, {"models": [record], "cite": file.card["cite"]})
+        add_entries(meta, credits_of(self.classifiers.models))
         if self.sed:
             from vo_agn.sed import provenance
 

@@ -20,7 +20,7 @@ from vo_agn.core.annotate import Annotator
 from vo_agn.exceptions import InputError
 from vo_agn.photometry.keep import with_input_columns
 from vo_agn.plugins import surviving
-from vo_agn.results.provenance import add_entries
+from vo_agn.provenance import add_entries
 from vo_agn.sky.angles import ARCSEC_PER_DEG
 from vo_agn.sky.circles import Circles
 from vo_agn.sky.cone import Cone

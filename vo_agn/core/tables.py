@@ -19,7 +19,7 @@ from vo_agn.photometry import cells
 from vo_agn.photometry.keep import differing_columns, with_input_columns
 from vo_agn.photometry.layout import is_result
 from vo_agn.photometry.recognise import recognise
-from vo_agn.results.provenance import add_entries
+from vo_agn.provenance import add_entries
 from vo_agn.results.summary import Summary
 from vo_agn.sources import Sources
 

@@ -1,1 +1,1 @@
-"""What is said about a result: its provenance and its summary."""
+"""What is said about a result."""

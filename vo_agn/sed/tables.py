@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
+from vo_agn.classifiers.model_file import credits_of
 from vo_agn.columns import SED_COLUMNS
 from vo_agn.columns.bands import BANDS
 from vo_agn.exceptions import InputError
@@ -22,14 +23,7 @@ from vo_agn.version import __version__
 
 def provenance() -> dict[str, list[Any]]:
     """Return the models behind the SED columns and the papers to cite, for a result's metadata."""
-    files = (bundled_grid().file, bundled_photoz().file)
-    return {
-        "models": [
-            {"name": file.card["name"], "task": file.card["task"], "sha256": file.sha256}
-            for file in files
-        ],
-        "cite": [paper for file in files for paper in file.card["cite"]],
-    }
+    return credits_of([bundled_grid().file, bundled_photoz().file])
 
 
 def read_sources(table_or_path: Any, columns: Mapping[str, str] | None) -> tuple[Table, Sources]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vo_agn.atomic import atomic_path
-from vo_agn.results.provenance import add_entries
+from vo_agn.provenance import add_entries
 from vo_agn.results.summary import Summary
 from vo_agn.sky.tiling import Tile
 from vo_agn.survey.area import FINEST_ORDER

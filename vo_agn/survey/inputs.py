@@ -1,7 +1,6 @@
 """Stage each catalogue's rows, piece by piece. A piece that has its receipt is not read again."""
 
 import hashlib
-import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from vo_agn.exceptions import InputError
 from vo_agn.formats import iter_input
 from vo_agn.formats.arrow import from_arrow
 from vo_agn.formats.parquet import parquet_files
+from vo_agn.provenance import date_of
 from vo_agn.sky.circles import Circles
 from vo_agn.sky.tiling import Tile
 from vo_agn.sources import Sources
@@ -74,7 +74,7 @@ def stage_file(
     wanted: Cells, path: Path, is_partition: bool, catalogue: Catalogue, receipt: Path
 ) -> None:
     """Stage one file, of any size. This runs on a worker."""
-    origin: dict[str, Any] = {"query": "", "date": time.strftime("%Y-%m-%d", time.gmtime())}
+    origin: dict[str, Any] = {"query": "", "date": date_of()}
 
     def parts() -> Iterator[Sources]:
         tables = (

@@ -1,7 +1,6 @@
 """pyvo's TAP classes, with deadlines, retries, complete results and ``classify()``."""
 
 import io
-import time
 import warnings
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,7 @@ from vo_agn.archives.tap.service import TAPEndpoint
 from vo_agn.core.auto import classify_any
 from vo_agn.exceptions import IncompleteResultError, ServiceError
 from vo_agn.formats.arrow import from_arrow
-from vo_agn.results.provenance import add_entries
+from vo_agn.provenance import add_entries, date_of
 from vo_agn.tap.errors import TAPIncompleteError, TAPServiceError, as_both_kinds
 
 
@@ -95,7 +94,7 @@ def _results(
         "service": without_secrets(endpoint.url),
         "query": adql,
         "rows": received,
-        "date": time.strftime("%Y-%m-%d", time.gmtime()),
+        "date": date_of(),
     }
     results = TAPResults(
         reply.body, answer, record, url=query.queryurl, session=endpoint.client.session

@@ -7,10 +7,11 @@ import pyarrow as pa
 from vo_agn.archives import errors
 from vo_agn.archives.bulk import read_bulk_csv
 from vo_agn.archives.completeness import Answer
-from vo_agn.archives.http import PASSING_STATUSES, Client, Reply, plain
+from vo_agn.archives.http import PASSING_STATUSES, Client, Reply
 from vo_agn.exceptions import InputError, ServiceError
 from vo_agn.formats.arrow import to_arrow
 from vo_agn.formats.votable_read import TruncatedVOTableError, parse_votable
+from vo_agn.text import plain
 
 # TAPVizieR says the second of these about sound queries when it is overloaded.
 _PASSING = re.compile(

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from pyvo import samp
 
 from vo_agn.exceptions import InputError, ServiceError
+from vo_agn.text import plain
 from vo_agn.version import __version__
 from vo_agn.viewers.samp.hub import HUB_ERRORS, LOOPBACK, Hub, hub_by, without_internet
 
@@ -31,7 +32,7 @@ def samp_text(text: str) -> str:
 
 def printable(text: Any) -> str:
     """Return what a peer says as one short line that is safe on a terminal."""
-    return " ".join("".join(c if c.isprintable() else " " for c in str(text)).split())[:500]
+    return plain(str(text))[:500]
 
 
 @contextmanager

@@ -11,14 +11,19 @@ import numpy as np
 from vo_agn.version import __version__
 
 
-def new_provenance() -> dict[str, Any]:
-    """Return the metadata of a result with no queries or models yet.
+def date_of(timestamp: float | None = None) -> str:
+    """Return the UTC date, by default today's.
 
-    It holds a date and no time, so that a resumed run writes the same file as an unbroken one.
+    It has no time of day, so that a resumed run writes the same file as an unbroken one.
     """
+    return time.strftime("%Y-%m-%d", time.gmtime(timestamp))
+
+
+def new_provenance() -> dict[str, Any]:
+    """Return the metadata of a result with no queries or models yet."""
     return {
         "vo_agn_version": __version__,
-        "created": time.strftime("%Y-%m-%d", time.gmtime()),
+        "created": date_of(),
         "versions": {
             "python": sys.version.split()[0],
             "numpy": np.__version__,
